@@ -1,0 +1,1 @@
+"""Numbers to atoms: what a score rests on."""

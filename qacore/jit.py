@@ -1,0 +1,6 @@
+"""How the project's numba kernels are compiled."""
+
+import numba
+
+# Cached on disk, and free of the GIL so that threads can share out the work. NaN keeps its meaning.
+kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "arcp", "nsz"})

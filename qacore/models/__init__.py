@@ -1,0 +1,1 @@
+"""Atoms and grids to numbers: the networks, their weight files and fast evaluation."""

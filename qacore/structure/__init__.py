@@ -1,0 +1,1 @@
+"""Files to atoms: reading, atom types, and comparison with a native."""

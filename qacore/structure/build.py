@@ -1,0 +1,153 @@
+"""From a flat table of atoms, out of a file or a viewer, to a `Structure`."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+
+import gemmi
+import numpy as np
+
+from qacore.errors import InputError
+from qacore.structure import chemistry as chem
+from qacore.structure.structure import PEPTIDE_BOND_LIMIT, Structure
+
+MAX_ATOMS = 2_000_000
+MAX_COORDINATE = 1e5  # A; past this, float32 no longer resolves 0.01 A
+_WATERS = {"HOH", "WAT", "DOD", "H2O", "SOL", "TIP", "TIP3", "TIP4", "SPC"}
+_NUCLEIC = (gemmi.ResidueKind.DNA, gemmi.ResidueKind.RNA)
+_SLOTS = [chem.atom_slots(kind) for kind in range(len(chem.RESIDUES))]
+
+
+@dataclass(frozen=True)
+class AtomTable:
+    """One model's atoms as a source lists them, a row an atom. Text columns are stripped str arrays."""
+
+    chain: np.ndarray
+    number: np.ndarray
+    insertion: np.ndarray
+    residue_name: np.ndarray
+    atom_name: np.ndarray
+    altloc: np.ndarray
+    occupancy: np.ndarray
+    coords: np.ndarray
+
+
+def build_structure(table: AtomTable) -> Structure:
+    """Keep the heavy atoms of the protein residues, in one conformation, and note what is left out.
+
+    Atoms are known by name alone, since element columns are often absent or wrong.
+    """
+    if not len(table.coords):
+        raise InputError("no atoms found")
+    if len(table.coords) > MAX_ATOMS:
+        raise InputError(f"{len(table.coords):,} atoms is past the limit of {MAX_ATOMS:,}")
+    residue, first_row = _group_residues(table)
+    rows = _one_conformation(table, residue)
+    names = table.residue_name[first_row]
+    names[residue[rows]] = table.residue_name[rows]
+    kind = np.array([_residue_kind(name) for name in names.tolist()])
+    slot = _atom_slots(kind[residue[rows]], table.atom_name[rows])
+    unnamed = rows[slot < 0]
+    rows, slot = rows[slot >= 0], slot[slot >= 0]
+    _check_coordinates(table, rows)
+
+    key, first, copies = np.unique(residue[rows] * chem.SLOTS + slot, return_index=True, return_counts=True)
+    rows, (owner, slot) = rows[first], np.divmod(key, chem.SLOTS)
+    by_slot = np.full((len(kind), chem.SLOTS, 3), np.nan, np.float32)
+    by_slot[owner, slot] = table.coords[rows]
+    protein = _is_protein(names, by_slot)
+    if not protein.any():
+        raise InputError(f"no protein residues, only {', '.join(_describe(names))}")
+    if (repeated := (copies > 1) & (slot == chem.CA) & protein[owner]).sum() > protein.sum() / 2:
+        raise InputError(f"{repeated.sum()} residues are listed twice; put each model in its own file or MODEL")
+
+    left_out = _describe(names[~protein])
+    extra = table.atom_name[unnamed[protein[residue[unnamed]]]].tolist()
+    if heavy := sum(not name.lstrip("0123456789").startswith(("H", "D", "Q")) for name in extra):
+        left_out.append(_count(heavy, "non-standard atom"))
+    return Structure(
+        coords=by_slot[owner, slot],
+        residue=owner,
+        slot=slot,
+        source_index=rows,
+        kind=kind,
+        chain=table.chain[first_row],
+        number=table.number[first_row],
+        insertion=table.insertion[first_row],
+        name=names,
+        left_out=tuple(left_out),
+    ).select(protein)
+
+
+def _group_residues(table: AtomTable) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's residue, and each residue's first row."""
+    starts = np.zeros(len(table.coords), bool)
+    starts[0] = True
+    for column in (table.chain, table.number, table.insertion):
+        starts[1:] |= column[1:] != column[:-1]
+    # Two names at one position are one residue if they are alternate locations of it.
+    alternate = table.altloc != ""
+    starts[1:] |= (table.residue_name[1:] != table.residue_name[:-1]) & ~(alternate[1:] & alternate[:-1])
+    return np.cumsum(starts) - 1, np.flatnonzero(starts)
+
+
+def _one_conformation(table: AtomTable, residue: np.ndarray) -> np.ndarray:
+    """The rows of each residue's most occupied alternate location; the first letter wins a tie."""
+    alternate = np.flatnonzero(table.altloc != "")
+    keep = np.ones(len(residue), bool)
+    if len(alternate):
+        order = alternate[np.lexsort((table.altloc[alternate], -table.occupancy[alternate], residue[alternate]))]
+        owners, first = np.unique(residue[order], return_index=True)
+        chosen = table.altloc[order[first]][np.searchsorted(owners, residue[alternate])]
+        keep[alternate] = table.altloc[alternate] == chosen
+    return np.flatnonzero(keep)
+
+
+@lru_cache(maxsize=1024)
+def _residue_kind(name: str) -> int:
+    """A residue's index in RESIDUES, or its parent's. Any other name is tried as an alanine."""
+    name = chem.RESIDUE_ALIASES.get(name, name)
+    if name in chem.RESIDUES:
+        return chem.RESIDUES.index(name)
+    known = gemmi.find_tabulated_residue(name)
+    return max(chem.LETTERS.find(known.one_letter_code.upper()), 0) if known.is_amino_acid() else 0
+
+
+def _atom_slots(kinds: np.ndarray, names: np.ndarray) -> np.ndarray:
+    return np.array([_SLOTS[kind].get(name, -1) for kind, name in zip(kinds.tolist(), names.tolist(), strict=True)])
+
+
+def _check_coordinates(table: AtomTable, rows: np.ndarray) -> None:
+    bad = rows[~(np.abs(table.coords[rows]) < MAX_COORDINATE).all(axis=1)]
+    if len(bad):
+        row = bad[0]
+        fault = "out-of-range" if np.isfinite(table.coords[row]).all() else "non-finite"
+        raise InputError(
+            f"{fault} coordinates at atom {table.atom_name[row]} of {table.residue_name[row]} {table.number[row]}"
+        )
+
+
+def _is_protein(names: np.ndarray, by_slot: np.ndarray) -> np.ndarray:
+    """Which residues are amino acids of a chain, and not caps, ions or free ligands."""
+    present = np.isfinite(by_slot[..., 0])
+    standard = np.array([name in chem.RESIDUES or name in chem.RESIDUE_ALIASES for name in names.tolist()])
+    backbone = present[:, [chem.N, chem.CA, chem.C]].all(axis=1)
+    bond = np.linalg.norm(by_slot[1:, chem.N] - by_slot[:-1, chem.C], axis=1) < PEPTIDE_BOND_LIMIT
+    linked = np.append(bond, False) | np.append(False, bond)
+    free = backbone & present[:, chem.OXT] & ~linked
+    return np.where(standard, present.any(axis=1) & ~free, backbone & linked)
+
+
+def _describe(names: np.ndarray) -> list[str]:
+    """Residue names in words, such as ["3 waters", "2 other groups (GDP, MG)"]."""
+    counts = Counter(names.tolist())
+    waters = sum(counts.pop(name) for name in _WATERS & counts.keys())
+    nucleotides = sum(counts.pop(name) for name in list(counts) if gemmi.find_tabulated_residue(name).kind in _NUCLEIC)
+    words = [_count(count, noun) for count, noun in ((waters, "water"), (nucleotides, "nucleotide")) if count]
+    if counts:
+        words.append(f"{_count(counts.total(), 'other group')} ({', '.join(sorted(counts)[:8])})")
+    return words
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,82 @@
+"""The structure type through which files and viewers reach the models."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from qacore.structure import chemistry as chem
+
+PEPTIDE_BOND_LIMIT = 2.5  # A, from C to the next N; predicted models stretch the bond well past 1.33
+CA_STEP_LIMIT = 4.5  # A, between the CA atoms of neighbours in a chain
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """The heavy protein atoms of one model: A atoms in R residues, with residues in their source's order."""
+
+    coords: np.ndarray  # (A, 3) float32, in A
+    residue: np.ndarray  # (A,) index of each atom's residue, ascending
+    slot: np.ndarray  # (A,) each atom's place in its residue; see chemistry.SLOT_NAME
+    source_index: np.ndarray  # (A,) each atom's row in the table it was built from
+    kind: np.ndarray  # (R,) index into chemistry.RESIDUES; a modified residue has its parent's
+    chain: np.ndarray  # (R,) str
+    number: np.ndarray  # (R,) int
+    insertion: np.ndarray  # (R,) str
+    name: np.ndarray  # (R,) str, as in the source
+    left_out: tuple[str, ...] = ()  # what the source held besides, such as "12 waters"
+
+    def __len__(self) -> int:
+        return len(self.kind)
+
+    @cached_property
+    def chain_index(self) -> np.ndarray:
+        """(R,) chains numbered from 0. Unnamed chains are told apart where the numbering starts again."""
+        backbone = self.by_slot()[:, chem.CA]
+        apart = ~(np.linalg.norm(np.diff(backbone, axis=0), axis=1) < CA_STEP_LIMIT)
+        restarts = apart & (self.number[1:] <= self.number[0]) & (np.diff(self.number) < 0)
+        return np.concatenate([[0], np.cumsum((self.chain[1:] != self.chain[:-1]) | restarts)])
+
+    @property
+    def chains(self) -> list[np.ndarray]:
+        """The residue indices of each chain."""
+        return np.split(np.arange(len(self)), np.flatnonzero(np.diff(self.chain_index)) + 1)
+
+    @property
+    def sequences(self) -> list[str]:
+        """The one-letter sequence of each chain."""
+        return ["".join(chem.LETTERS[kind] for kind in self.kind[chain].tolist()) for chain in self.chains]
+
+    @property
+    def atom_types(self) -> np.ndarray:
+        """(A,) indices into chemistry.ATOM_TYPES. A chain's last O is a carboxyl oxygen."""
+        types = chem.SLOT_TYPE[self.kind[self.residue], self.slot]
+        last = np.append(np.diff(self.chain_index) > 0, True)
+        types[(self.slot == chem.O) & last[self.residue]] = chem.CARBOXYL_O
+        return types
+
+    @property
+    def side_chain_share(self) -> float:
+        """The share of the side-chain atoms past CB that are present."""
+        expected = np.maximum(chem.ATOM_COUNT[self.kind] - chem.CB - 1, 0).sum()
+        return float(((self.slot > chem.CB) & (self.slot < chem.OXT)).sum() / expected) if expected else 1.0
+
+    def by_slot(self) -> np.ndarray:
+        """(R, SLOTS, 3) coordinates, NaN where there is no atom."""
+        table = np.full((len(self), chem.SLOTS, 3), np.nan, np.float32)
+        table[self.residue, self.slot] = self.coords
+        return table
+
+    def residue_means(self, values: np.ndarray) -> np.ndarray:
+        """(R,) means of the (A,) `values` of atoms."""
+        return np.bincount(self.residue, values) / np.bincount(self.residue)
+
+    def select(self, residues: np.ndarray) -> "Structure":
+        """The part made of the residues where the (R,) mask `residues` is true."""
+        atoms = residues[self.residue]
+        return replace(
+            self,
+            residue=(np.cumsum(residues) - 1)[self.residue[atoms]],
+            **{field: getattr(self, field)[atoms] for field in ("coords", "slot", "source_index")},
+            **{field: getattr(self, field)[residues] for field in ("kind", "chain", "number", "insertion", "name")},
+        )

@@ -1,0 +1,1 @@
+"""Data sets, decoy making, losses and the training loop (``python -m qacore.train``)."""
