@@ -57,7 +57,7 @@ def align_chains(
     if len(a) * len(b) > MAX_ALIGNMENT_CELLS:
         raise InputError(f"chains of {len(a):,} and {len(b):,} residues are too long to align")
     bonded = follows(native.by_slot()[native_chain], np.zeros(len(b)))
-    i, j = _align(a, b, bonded)
+    i, j = align(a, b, bonded)
     same = (a[i] == b[j]).sum()
     if same < MIN_IDENTITY * len(i) or same < max(MIN_OVERLAP * min(len(a), len(b)), 3):
         return None
@@ -71,7 +71,7 @@ def align_chains(
     return model_chain[i], native_chain[j]
 
 
-def _align(a: np.ndarray, b: np.ndarray, bonded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def align(a: np.ndarray, b: np.ndarray, bonded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Aligned positions of two sequences. Gaps open freely at the ends of `b` and where it is not bonded."""
     scoring = gemmi.AlignmentScoring()
     scoring.match, scoring.mismatch, scoring.gapo, scoring.gape = 3, -2, -8, 0

@@ -16,7 +16,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m qacore.train", description="Train one of qacore's models.")
     models = parser.add_subparsers(dest="model", required=True)
 
-    def add(name: str, about: str, data: str, steps: int, rate: float, held_out: float) -> argparse.ArgumentParser:
+    def add(name: str, about: str, data: str, steps: int, rate: float | None, held_out: float) -> argparse.ArgumentParser:
         model = models.add_parser(name, help=about, description=about)
         model.add_argument("dataset", help=f"a folder or archive {data}")
         model.add_argument("--out", type=Path, required=True, help="folder for weights, checkpoint and curves")
@@ -30,18 +30,36 @@ def _parser() -> argparse.ArgumentParser:
         add_device_and_seed(model)
         return model
 
-    add("evidence", "the part of `local` that learns from natives", "of natives", 25_000, 3e-3, 0.04)
+    add("evidence", "the part of `local` that learns from natives", "of natives", 22_000, 3e-3, 0.04)
+    cnn = add("3dcnn", "the 3D convolutional network", "with one folder a target", 6000, None, 0.15)
+    cnn.add_argument("--recipe", choices=["thin", "paper"], default="thin", help="default: thin, for little data")
+    cnn.add_argument("--start", metavar="WEIGHTS", help="`3dcnn` or a file to fine-tune (default: random weights)")
+    local = add("local", "the per-residue model", "with one folder a target", 2000, None, 0.15)
+    local.add_argument(
+        "--start", metavar="WEIGHTS", default="local", help="weights to fine-tune (default: the shipped ones), or "
+        "the result of `evidence` training, to fit a new head on it"
+    )
+    for model in (cnn, local):
+        model.add_argument(
+            "--extra", metavar="DATASET", action="append", default=[], help="more targets, never used for validation"
+        )
     return parser
 
 
 def _task(options: argparse.Namespace) -> "Task":
     from qacore.models.devices import pick_device
-    from qacore.train.dataset import load_natives
+    from qacore.models.weights import read_weights
+    from qacore.train.cnn3d_task import PaperTask, ThinDataTask
+    from qacore.train.dataset import Split, load_natives
     from qacore.train.evidence_task import EvidenceTask
 
-    device = pick_device(options.device)
-    natives, groups = load_natives(options.dataset)
-    return EvidenceTask(natives, groups, held_out=options.held_out, rate=options.rate, seed=options.seed, device=device)
+    common = {"rate": options.rate, "seed": options.seed, "device": pick_device(options.device)}
+    if options.model == "evidence":
+        return EvidenceTask(*load_natives(options.dataset), held_out=options.held_out, **common)
+    kinds = ("local", "evidence") if options.model == "local" else ("3dcnn",)
+    start = read_weights(options.start, *kinds) if options.start else None
+    split = Split.load(options.dataset, options.extra, options.held_out)
+    return (PaperTask if options.recipe == "paper" else ThinDataTask)(split, start, **common)
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -4,13 +4,16 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
 from qacore.errors import InputError
+from qacore.models.weights import Weights
 from qacore.structure.compare import compare, local_distance_test
 from qacore.structure.io import as_structure, parse
 from qacore.structure.matching import match_residues
@@ -20,6 +23,7 @@ from qacore.train.tables import number, read_table
 
 Files = dict[PurePosixPath, Callable[[], bytes]]
 LABELS = "labels.csv"
+MIN_COVERAGE = 0.85
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,41 @@ class Target:
     native: Structure | None
 
     @property
+    def sequence(self) -> str:
+        return "/".join((self.native or self.decoys[0].structure).sequences)
+
+    @property
     def gdt_ts(self) -> np.ndarray:
         return np.array([decoy.gdt_ts for decoy in self.decoys])
+
+    def judgeable(self) -> "Target | None":
+        """Without the models that lack much of the native, whose labels count what no network can see."""
+        decoys = [decoy for decoy in self.decoys if decoy.coverage >= MIN_COVERAGE]
+        return replace(self, decoys=decoys) if decoys else None
+
+
+@dataclass(frozen=True)
+class Split:
+    training: list[Target]
+    validation: list[Target]
+    extra: list[Target]  # for training only, such as made decoys
+
+    @classmethod
+    def load(cls, dataset: str | Path, extra: Sequence[str | Path], held_out: float) -> "Split":
+        targets = load_targets(dataset)
+        mask = validation_mask([target.group for target in targets], held_out)
+        validation = list(compress(targets, mask))
+        held = {target.group for target in validation} | {target.sequence for target in validation}
+        more = [t for path in extra for t in load_targets(path) if not held & {t.group, t.sequence}]
+        return cls(list(compress(targets, ~mask)), validation, more)
+
+    def record(self, start: Weights | None) -> dict[str, Any]:
+        """What a weight file says of its data, and of the weights that it started from."""
+        data = {
+            name: {"targets": len(targets), "models": sum(len(target.decoys) for target in targets)}
+            for name, targets in vars(self).items()
+        }
+        return {"data": data} | ({"started_from": start.record} if start else {})
 
 
 def load_targets(path: str | Path) -> list[Target]:
@@ -78,11 +115,8 @@ def _load_target(name: str, models: Files, labels: dict[str, dict[str, str]]) ->
         with _blaming(file):
             decoys.append(_label(file.name, structure, native, labels.get(file.name, {})))
     row = next(iter(labels.values()), {})
-    if row.get("group"):
-        group = row["group"]
-    else:  # targets of one sequence must not be split
-        group = "/".join((native or decoys[0].structure).sequences)
-    return Target(name, group, row.get("set", ""), decoys, native)
+    target = Target(name, row.get("group", ""), row.get("set", ""), decoys, native)
+    return replace(target, group=target.group or target.sequence)
 
 
 def _label(name: str, structure: Structure, native: Structure | None, row: dict[str, str]) -> Decoy:

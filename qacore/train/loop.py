@@ -24,7 +24,8 @@ class Task(ABC):
 
     kind: str
     network: torch.nn.Module
-    criterion: str  # the validation figure that selects the weights; higher is better
+    criterion: str  # the validation figure that selects the weights; higher is better, but for "loss"
+    gradient_limit: float | None = None  # the norm that gradients are clipped to
     record: dict[str, Any]  # what the weight file says of the data
 
     @abstractmethod
@@ -96,6 +97,8 @@ def train(task: Task, run: Run, checkpoint: Weights | None = None) -> Path:
         if not loss.isfinite():
             raise InputError(f"the loss is not finite at step {step + 1}: lower --rate")
         loss.backward()
+        if task.gradient_limit:
+            torch.nn.utils.clip_grad_norm_(task.network.parameters(), task.gradient_limit)
         optimizer.step()
         state["step"] = step + 1
         state["losses"].append(loss.item())
@@ -112,7 +115,8 @@ def _validate(task: Task, run: Run, state: dict[str, Any], best: Path) -> None:
     with torch.no_grad():
         figures = task.validate()
     row = {"step": state["step"], "training_loss": float(np.mean(state["losses"])), **figures}
-    if all(figures[task.criterion] > earlier[task.criterion] for earlier in state["history"]):
+    sign = -1 if task.criterion == "loss" else 1
+    if all(sign * figures[task.criterion] >= sign * earlier[task.criterion] for earlier in state["history"]):
         record = {"qacore": __version__, "command": run.command, "seed": run.seed, "figures": row, **task.record}
         write_weights(best, Weights(task.kind, task.tensors(), record))
     state["history"].append(row)

@@ -1,0 +1,48 @@
+"""How well scores rank the decoys of a target, and find their wrong residues."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import stats
+
+from qacore.train.losses import MIN_GAP
+
+RANKING = ("loss", "pearson", "spearman", "kendall")
+
+
+def pearson(a: np.ndarray, b: np.ndarray) -> float:
+    """Pearson's R over the places where both are known: NaN with no spread in `a`, 0 with none in `b`."""
+    known = np.isfinite(a) & np.isfinite(b)
+    a, b = a[known], b[known]
+    if len(a) < 2 or not np.ptp(a):
+        return np.nan
+    return float(np.corrcoef(a, b)[0, 1]) if np.ptp(b) else 0.0
+
+
+def ranking(gdt_ts: np.ndarray, quality: np.ndarray) -> dict[str, float]:
+    """The GDT_TS that the top pick loses (equation 11; the mean of a tie), and three correlations."""
+    loss = float(gdt_ts.max() - gdt_ts[quality == quality.max()].mean())
+    linear = pearson(gdt_ts, quality)
+    by_rank = pearson(stats.rankdata(gdt_ts), stats.rankdata(quality))
+    kendall = float(stats.kendalltau(gdt_ts, quality).statistic) if np.ptp(gdt_ts) and np.ptp(quality) else linear
+    return dict(zip(RANKING, (loss, linear, by_rank, kendall), strict=True))
+
+
+def mean_ranking(truths: Sequence[np.ndarray], qualities: Sequence[np.ndarray]) -> dict[str, float]:
+    """Means over the targets that can be ranked: three or more decoys with some spread, if there are such."""
+    pairs = list(zip(truths, qualities, strict=True))
+    rows = [ranking(*pair) for pair in [pair for pair in pairs if is_rankable(pair[0])] or pairs]
+    return {name: float(np.mean(np.nan_to_num([row[name] for row in rows]))) for name in RANKING}
+
+
+def is_rankable(gdt_ts: np.ndarray) -> bool:
+    return len(gdt_ts) >= 3 and bool(np.ptp(gdt_ts) > MIN_GAP)
+
+
+def mean_interval(values: np.ndarray) -> tuple[float, float, float]:
+    """The mean of the finite `values`, and its 95% bootstrap interval."""
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return np.nan, np.nan, np.nan
+    low, high = np.percentile(np.random.default_rng(0).choice(values, (2000, len(values))).mean(axis=1), [2.5, 97.5])
+    return float(values.mean()), float(low), float(high)
