@@ -10,7 +10,7 @@ from qacore import defaults
 from qacore.errors import InputError
 from qacore.explain.gradcam import gradcam_of_atoms
 from qacore.models.devices import pick_device
-from qacore.models.loading import load_model
+from qacore.models.loading import load_3dcnn, load_model
 from qacore.models.local import LocalModel
 from qacore.models.posing import pose_scores
 from qacore.models.sparse.network import SparseCnn3d
@@ -82,16 +82,20 @@ def gradcam(
     device: Device = None,
 ) -> GradCam:
     """The 3DCNN's Grad-CAM of `layer`, from 1 to 27, averaged over poses and projected on the atoms."""
-    result = score(source, model, state=state, poses=poses, seed=seed, per_residue=True, layer=layer, device=device)
-    if result.gradcam is None:
-        raise InputError(f"Grad-CAM needs a 3dcnn model, and {model} is not one")
+    load_3dcnn(model, device)
+    result = score(
+        source, model, state=state, poses=poses, seed=seed, per_residue=True, layer=layer, device=device
+    )
+    assert result.gradcam is not None
     return result.gradcam
 
 
 def voxelize(source: Source, *, state: int = 1, device: Device = None) -> Densities:
     """The 11 density maps of a model where it lies, on a grid of 1 A just large enough to hold it."""
     structure, where = as_structure(source, state), pick_device(device)
-    return densities_around(*(torch.as_tensor(array, device=where) for array in (structure.coords, structure.atom_types)))
+    return densities_around(
+        *(torch.as_tensor(array, device=where) for array in (structure.coords, structure.atom_types))
+    )
 
 
 def compare(source: Source, native: Source, *, state: int = 1) -> Comparison:
@@ -105,7 +109,9 @@ def _doubts(structure: Structure) -> list[str]:
     if has_backbone(structure).mean() < 0.5:
         raise InputError("cannot be judged: most residues lack N, CA or C; rebuild all atoms first")
     if share < _SIDE_CHAINS_NEEDED:
-        raise InputError(f"cannot be judged: {1 - share:.0%} of the side-chain atoms are missing; add them first")
+        raise InputError(
+            f"cannot be judged: {1 - share:.0%} of the side-chain atoms are missing; add them first"
+        )
     doubts = []
     if share < _SIDE_CHAINS_EXPECTED:
         doubts.append(f"{1 - share:.0%} of the side-chain atoms are missing, which lowers the score")
@@ -120,12 +126,17 @@ def _score_local(network: LocalModel, structure: Structure, name: str) -> Score:
     whole = has_backbone(structure)
     warnings = ()
     if not whole.all():
-        structure, warnings = structure.select(whole), (f"residues without N, CA or C, not scored: {(~whole).sum()}",)
+        structure, warnings = (
+            structure.select(whole),
+            (f"residues without N, CA or C, not scored: {(~whole).sum()}",),
+        )
     quality, by_residue = network.estimate(structure)
     return Score(name, quality, "lDDT", structure, by_residue, warnings=warnings)
 
 
-def _score_3dcnn(network: SparseCnn3d, structure: Structure, name: str, poses: int, seed: int, layer: int | None) -> Score:
+def _score_3dcnn(
+    network: SparseCnn3d, structure: Structure, name: str, poses: int, seed: int, layer: int | None
+) -> Score:
     cam = by_residue = None
     if layer is None:
         raw = pose_scores(network, structure, poses, seed)
@@ -134,6 +145,8 @@ def _score_3dcnn(network: SparseCnn3d, structure: Structure, name: str, poses: i
         cam = GradCam(layer, values[0], float(network.network.gradcam_scale[layer]), structure)
         by_residue = structure.residue_means(cam.atom_quality)
     parts = len(tiles(structure.coords))
-    warnings = (f"wider than the {WIDTH:.0f} A that the network sees: scored as {parts} tiles",) if parts > 1 else ()
+    warnings = (
+        (f"wider than the {WIDTH:.0f} A that the network sees: scored as {parts} tiles",) if parts > 1 else ()
+    )
     quality = network.network.quality(float(raw.mean()))
     return Score(name, quality, "GDT_TS", structure, by_residue, raw, cam, warnings=warnings)

@@ -23,7 +23,13 @@ def bounded(kind: type, low: float, high: float = float("inf")) -> Callable[[str
 
 def add_device_and_seed(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="cpu, cuda, cuda:N or mps (default: the best one present)")
-    parser.add_argument("--seed", type=bounded(int, 0), default=0, help="seed of all random choices (default: 0)")
+    add_seed(parser)
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--seed", type=bounded(int, 0), default=0, help="seed of all random choices (default: 0)"
+    )
 
 
 def exit_status(command: Callable[[], int]) -> int:

@@ -51,6 +51,15 @@ class Score:
         return None if self.pose_scores is None else float(self.pose_scores.std())
 
     @property
+    def atom_quality(self) -> np.ndarray:
+        """(A,) the values to colour atoms by. For `3dcnn`, the score must be made with `per_residue`."""
+        if self.gradcam:
+            return self.gradcam.atom_quality
+        if self.residue_quality is None:
+            raise ValueError("this score was made without per_residue=True")
+        return self.residue_quality[self.structure.residue]
+
+    @property
     def status(self) -> str:
         return "warning" if self.warnings else "ok"
 

@@ -29,11 +29,15 @@ def gradcam_of_atoms(
         values = []
         for layer, field in zip(layers, maps, strict=True):
             stride, offset = network.network.cell_centres(layer)
-            values.append(field.sample(part.batch.pose, (part.batch.coords - offset) / stride).view(len(raw), -1))
+            values.append(
+                field.sample(part.batch.pose, (part.batch.coords - offset) / stride).view(len(raw), -1)
+            )
         return part, torch.stack(values).sum(1).cpu().numpy(), raw.cpu().numpy()
 
     total, scores = np.zeros((len(layers), len(structure.coords))), np.zeros(poses)
-    for part, values, raw in thread_map(run, posed_parts(structure, poses, seed, network.device), network.device):
+    for part, values, raw in thread_map(
+        run, posed_parts(structure, poses, seed, network.device), network.device
+    ):
         total[:, part.atoms] += values / poses
         scores[part.poses] += raw * (len(part.atoms) / len(structure.coords))
     return total, scores
@@ -54,7 +58,11 @@ def gradcam_maps(network: SparseCnn3d, batch: Batch, layers: Sequence[int]) -> t
         # A pose has one empty row, whose gradient is the sum over its empty cells, then a run of occupied rows.
         poses, counts = len(raw), field.occupied.flatten(1).sum(1).tolist()
         values, cells = field.values.detach(), field.rows[0].numel()
-        weights = (gradient[:poses] + torch.stack([run.sum(0) for run in gradient[poses:].split(counts)])) / cells
+        weights = (
+            gradient[:poses] + torch.stack([run.sum(0) for run in gradient[poses:].split(counts)])
+        ) / cells
         occupied = [run @ weight for run, weight in zip(values[poses:].split(counts), weights, strict=True)]
-        maps.append(replace(field, values=torch.cat([(values[:poses] * weights).sum(1), *occupied]).relu()[:, None]))
+        maps.append(
+            replace(field, values=torch.cat([(values[:poses] * weights).sum(1), *occupied]).relu()[:, None])
+        )
     return maps, raw.detach()

@@ -28,7 +28,14 @@ class Cnn3d(nn.Module):
             *(*_block(16, 32), nn.MaxPool3d(3, 2)),
             *(*_block(32, 32), *_block(32, 64), nn.MaxPool3d(3, 2)),
             *(*_block(64, 128), *_block(128, 128), *_block(128, 256), *_block(256, 512), nn.MaxPool3d(3, 2)),
-            *(nn.Flatten(), nn.Linear(512, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 1)),
+            *(
+                nn.Flatten(),
+                nn.Linear(512, 256),
+                nn.ReLU(),
+                nn.Linear(256, 128),
+                nn.ReLU(),
+                nn.Linear(128, 1),
+            ),
         )
         self.register_buffer("calibration", torch.tensor([1.0, 0.0]))
         self.register_buffer("gradcam_scale", torch.ones(LAST_GRID_LAYER + 1))

@@ -24,11 +24,15 @@ def pick_device(name: str | torch.device | None = None) -> torch.device:
         device = torch.device(name)
         torch.zeros(1, device=device).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise InputError(f"device {str(name)!r} is unknown or not present: use cpu, cuda, cuda:N or mps") from error
+        raise InputError(
+            f"device {str(name)!r} is unknown or not present: use cpu, cuda, cuda:N or mps"
+        ) from error
     return device
 
 
-def thread_map(work: Callable[[Item], Result], items: Iterable[Item], device: torch.device) -> Iterator[Result]:
+def thread_map(
+    work: Callable[[Item], Result], items: Iterable[Item], device: torch.device
+) -> Iterator[Result]:
     """`map`, in order, with one single-threaded worker for each of torch's threads if `device` is the CPU.
 
     The networks are many small operations, which scale better side by side than each split up.

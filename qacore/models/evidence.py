@@ -115,7 +115,6 @@ def observed_states(backbone: Backbone, pairs: ResiduePairs) -> np.ndarray:
     """(R, sum(STATES)) each residue's soft membership of the torsion regions and of the burial levels."""
     closeness = np.nan_to_num(np.cos(backbone.torsions[:, None, :2] - _TORSION_CENTRES)).sum(axis=2)
     regions = np.exp(14 * (closeness - 2))
-    weight = pairs.weight * (pairs.separation > around.NEAR_IN_CHAIN) * np.minimum((12.5 - pairs.distance) / 4, 1)
-    burial = sum(np.bincount(end, weight, len(backbone.kind)) for end in (pairs.first, pairs.second))
+    burial = pairs.sums(pairs.closeness * (pairs.separation > around.NEAR_IN_CHAIN), len(backbone.kind))
     levels = np.maximum(1 - np.abs(np.minimum(burial, _BURIAL_CENTRES[-1])[:, None] - _BURIAL_CENTRES) / 3, 0)
     return np.hstack([regions / regions.sum(axis=1, keepdims=True), levels]).astype(np.float32)

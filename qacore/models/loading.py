@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 
+from qacore.errors import InputError
 from qacore.models.cnn3d import Cnn3d
 from qacore.models.devices import pick_device
 from qacore.models.local import LocalModel
@@ -20,6 +21,12 @@ def load_model(model: str | Path, device: str | torch.device | None = None) -> L
     path = weights_path(model).resolve()
     with _lock:
         return _load(path, path.stat().st_mtime_ns, pick_device(device))
+
+
+def load_3dcnn(model: str | Path, device: str | torch.device | None = None) -> SparseCnn3d:
+    if not isinstance(network := load_model(model, device), SparseCnn3d):
+        raise InputError(f"Grad-CAM needs a 3dcnn model, and {model} is not one")
+    return network
 
 
 @lru_cache(maxsize=4)

@@ -72,6 +72,15 @@ class ResiduePairs:
         separation = np.abs(backbone.place[i] - backbone.place[j])
         return cls(i, j, np.append(distance, distance[across]), separation, np.append(weight, weight[across]))
 
+    @property
+    def closeness(self) -> np.ndarray:
+        """(P,) a weight that fades from 8.5 A on."""
+        return self.weight * np.minimum((12.5 - self.distance) / 4, 1)
+
+    def sums(self, values: np.ndarray, residues: int) -> np.ndarray:
+        """(R,) the sum of (P,) `values` over each residue's pairs."""
+        return np.bincount(self.first, values, residues) + np.bincount(self.second, values, residues)
+
     def features(self, atoms: np.ndarray) -> np.ndarray:
         """(P, PAIR_FEATURES) the relative pose of each pair, for (R, 5, 3) backbone `atoms`."""
         spacing = np.searchsorted(_SEPARATIONS, self.separation, "right") - 1
@@ -117,7 +126,9 @@ def hydrogen_bonds(atoms: np.ndarray, place: np.ndarray, first: np.ndarray, seco
                 for axis in range(3):
                     step = atoms[donor, chem.N, axis] - atoms[acceptor, partner, axis]
                     to_n += step**2
-                    to_h += (step + (atoms[donor - 1, chem.C, axis] - atoms[donor - 1, chem.O, axis]) / 1.23) ** 2
+                    to_h += (
+                        step + (atoms[donor - 1, chem.C, axis] - atoms[donor - 1, chem.O, axis]) / 1.23
+                    ) ** 2
                 energy += sign * 27.9 * (1 / np.sqrt(to_n + 0.01) - 1 / np.sqrt(to_h + 0.01))
             out[pair] += min(max((-energy - 0.3) / 1.2, 0.0), 1.0)
     return out
@@ -147,20 +158,27 @@ class Atoms:
         """(A, SHELL_FEATURES) neighbours by group and distance, and (A, BURIAL_FEATURES) how they enclose it."""
         shells, enclosure = _environments(self.coords, self.group, self.place, *self.pairs)
         lopsided = np.linalg.norm(enclosure[:, 2:].reshape(-1, 2, 3), axis=2)
-        return np.sqrt(shells + 0.1) - 0.6, np.hstack([enclosure[:, :2], lopsided]) / np.float32([4, 15, 6, 30]) - 1
+        return np.sqrt(shells + 0.1) - 0.6, np.hstack([enclosure[:, :2], lopsided]) / np.float32(
+            [4, 15, 6, 30]
+        ) - 1
 
     def count_contacts(self, counts: np.ndarray) -> None:
         """Add to `counts`, (2, ATOM_CLASSES, ATOM_CLASSES, DISTANCE_BINS), of local and non-local pairs."""
         _count_contacts(counts, self.classes, self.place, *self.pairs)
 
     def contact_sums(self, table: np.ndarray) -> np.ndarray:
-        """(A, 5) sums of `table` over local, touching and distant pairs; atoms touched; overlap in A."""
+        """(A, 4) sums of `table` over local, touching and distant pairs, and the number of atoms touched."""
         return _contact_sums(table, self.classes, self.place, *self.pairs)
 
 
 @kernel
 def _environments(
-    coords: np.ndarray, group: np.ndarray, place: np.ndarray, first: np.ndarray, second: np.ndarray, far: np.ndarray
+    coords: np.ndarray,
+    group: np.ndarray,
+    place: np.ndarray,
+    first: np.ndarray,
+    second: np.ndarray,
+    far: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     shells = np.zeros((len(coords), _ATOM_GROUPS, _SHELLS + 1), np.float32)
     enclosure = np.zeros((len(coords), 8), np.float32)
@@ -171,7 +189,10 @@ def _environments(
         position = min(max((distance - 2.8) / 1.3, 0.0), _SHELLS - 1e-4)
         shell = int(position)
         outer = np.float32(position - shell)
-        close, wide = np.float32(min(max((6 - distance) / 2, 0), 1)), np.float32(min((ATOM_CUTOFF - distance) / 3, 1))
+        close, wide = (
+            np.float32(min(max((6 - distance) / 2, 0), 1)),
+            np.float32(min((ATOM_CUTOFF - distance) / 3, 1)),
+        )
         for atom, other in ((i, j), (j, i)):
             shells[atom, group[other], shell] += 1 - outer
             shells[atom, group[other], shell + 1] += outer
@@ -193,7 +214,12 @@ def _distance_bin(distance: float) -> tuple[int, float]:
 
 @kernel
 def _count_contacts(
-    counts: np.ndarray, classes: np.ndarray, place: np.ndarray, first: np.ndarray, second: np.ndarray, far: np.ndarray
+    counts: np.ndarray,
+    classes: np.ndarray,
+    place: np.ndarray,
+    first: np.ndarray,
+    second: np.ndarray,
+    far: np.ndarray,
 ) -> None:
     for pair in range(len(first)):
         i, j = first[pair], second[pair]
@@ -206,9 +232,14 @@ def _count_contacts(
 
 @kernel
 def _contact_sums(
-    table: np.ndarray, classes: np.ndarray, place: np.ndarray, first: np.ndarray, second: np.ndarray, far: np.ndarray
+    table: np.ndarray,
+    classes: np.ndarray,
+    place: np.ndarray,
+    first: np.ndarray,
+    second: np.ndarray,
+    far: np.ndarray,
 ) -> np.ndarray:
-    out = np.zeros((len(classes), 5), np.float32)
+    out = np.zeros((len(classes), 4), np.float32)
     for pair in range(len(first)):
         i, j, distance = first[pair], second[pair], far[pair]
         separation = abs(place[i] - place[j])
@@ -217,12 +248,13 @@ def _contact_sums(
         distant = int(separation > NEAR_IN_CHAIN)
         low, upper = _distance_bin(distance)
         value = table[distant, classes[i], classes[j], low] * (1 - upper)
-        value = (value + table[distant, classes[i], classes[j], low + 1] * upper) * min(ATOM_CUTOFF - distance, 1)
+        value = (value + table[distant, classes[i], classes[j], low + 1] * upper) * min(
+            ATOM_CUTOFF - distance, 1
+        )
         touching = min(max(5.5 - distance, 0.0), 1.0)
         for atom in (i, j):
             out[atom, 0] += value * (1 - distant)
             out[atom, 1] += value * distant * touching
             out[atom, 2] += value * distant * (1 - touching)
             out[atom, 3] += distant * touching
-            out[atom, 4] += max(2.8 - distance, 0.0)
     return out

@@ -26,7 +26,9 @@ class Weights:
         try:
             network.load_state_dict(self.tensors)
         except RuntimeError as error:
-            raise InputError(f"damaged weights: the tensors are not those of a {self.kind} network") from error
+            raise InputError(
+                f"damaged weights: the tensors are not those of a {self.kind} network"
+            ) from error
 
 
 def write_weights(path: Path, weights: Weights) -> None:

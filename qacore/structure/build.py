@@ -31,6 +31,17 @@ class AtomTable:
     occupancy: np.ndarray
     coords: np.ndarray
 
+    def residues(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's residue, and each residue's first row."""
+        starts = np.zeros(len(self.coords), bool)
+        starts[0] = True
+        for column in (self.chain, self.number, self.insertion):
+            starts[1:] |= column[1:] != column[:-1]
+        # Two names at one position are one residue if they are alternate locations of it.
+        alternate = self.altloc != ""
+        starts[1:] |= (self.residue_name[1:] != self.residue_name[:-1]) & ~(alternate[1:] & alternate[:-1])
+        return np.cumsum(starts) - 1, np.flatnonzero(starts)
+
 
 def build_structure(table: AtomTable) -> Structure:
     """Keep the heavy atoms of the protein residues, in one conformation, and note what is left out.
@@ -41,7 +52,7 @@ def build_structure(table: AtomTable) -> Structure:
         raise InputError("no atoms found")
     if len(table.coords) > MAX_ATOMS:
         raise InputError(f"{len(table.coords):,} atoms is past the limit of {MAX_ATOMS:,}")
-    residue, first_row = _group_residues(table)
+    residue, first_row = table.residues()
     rows = _one_conformation(table, residue)
     names = table.residue_name[first_row]
     names[residue[rows]] = table.residue_name[rows]
@@ -59,7 +70,9 @@ def build_structure(table: AtomTable) -> Structure:
     if not protein.any():
         raise InputError(f"no protein residues, only {', '.join(_describe(names))}")
     if (repeated := (copies > 1) & (slot == chem.CA) & protein[owner]).sum() > protein.sum() / 2:
-        raise InputError(f"{repeated.sum()} residues are listed twice; put each model in its own file or MODEL")
+        raise InputError(
+            f"{repeated.sum()} residues are listed twice; put each model in its own file or MODEL"
+        )
 
     left_out = _describe(names[~protein])
     extra = table.atom_name[unnamed[protein[residue[unnamed]]]].tolist()
@@ -79,24 +92,14 @@ def build_structure(table: AtomTable) -> Structure:
     ).select(protein)
 
 
-def _group_residues(table: AtomTable) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's residue, and each residue's first row."""
-    starts = np.zeros(len(table.coords), bool)
-    starts[0] = True
-    for column in (table.chain, table.number, table.insertion):
-        starts[1:] |= column[1:] != column[:-1]
-    # Two names at one position are one residue if they are alternate locations of it.
-    alternate = table.altloc != ""
-    starts[1:] |= (table.residue_name[1:] != table.residue_name[:-1]) & ~(alternate[1:] & alternate[:-1])
-    return np.cumsum(starts) - 1, np.flatnonzero(starts)
-
-
 def _one_conformation(table: AtomTable, residue: np.ndarray) -> np.ndarray:
     """The rows of each residue's most occupied alternate location; the first letter wins a tie."""
     alternate = np.flatnonzero(table.altloc != "")
     keep = np.ones(len(residue), bool)
     if len(alternate):
-        order = alternate[np.lexsort((table.altloc[alternate], -table.occupancy[alternate], residue[alternate]))]
+        order = alternate[
+            np.lexsort((table.altloc[alternate], -table.occupancy[alternate], residue[alternate]))
+        ]
         owners, first = np.unique(residue[order], return_index=True)
         chosen = table.altloc[order[first]][np.searchsorted(owners, residue[alternate])]
         keep[alternate] = table.altloc[alternate] == chosen
@@ -114,7 +117,9 @@ def _residue_kind(name: str) -> int:
 
 
 def _atom_slots(kinds: np.ndarray, names: np.ndarray) -> np.ndarray:
-    return np.array([_SLOTS[kind].get(name, -1) for kind, name in zip(kinds.tolist(), names.tolist(), strict=True)])
+    return np.array(
+        [_SLOTS[kind].get(name, -1) for kind, name in zip(kinds.tolist(), names.tolist(), strict=True)]
+    )
 
 
 def _check_coordinates(table: AtomTable, rows: np.ndarray) -> None:
@@ -142,7 +147,9 @@ def _describe(names: np.ndarray) -> list[str]:
     """Residue names in words, such as ["3 waters", "2 other groups (GDP, MG)"]."""
     counts = Counter(names.tolist())
     waters = sum(counts.pop(name) for name in _WATERS & counts.keys())
-    nucleotides = sum(counts.pop(name) for name in list(counts) if gemmi.find_tabulated_residue(name).kind in _NUCLEIC)
+    nucleotides = sum(
+        counts.pop(name) for name in list(counts) if gemmi.find_tabulated_residue(name).kind in _NUCLEIC
+    )
     words = [_count(count, noun) for count, noun in ((waters, "water"), (nucleotides, "nucleotide")) if count]
     if counts:
         words.append(f"{_count(counts.total(), 'other group')} ({', '.join(sorted(counts)[:8])})")

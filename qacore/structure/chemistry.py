@@ -66,7 +66,15 @@ RESIDUE_ALIASES = {
     **dict.fromkeys(["LYN", "LSN"], "LYS"),
     "MSE": "MET",
 }
-_ANY_RESIDUE_ALIASES = {"OT1": "O", "O1": "O", "OC1": "O", "OT2": "OXT", "O2": "OXT", "OC2": "OXT", "OT": "OXT"}
+_ANY_RESIDUE_ALIASES = {
+    "OT1": "O",
+    "O1": "O",
+    "OC1": "O",
+    "OT2": "OXT",
+    "O2": "OXT",
+    "OC2": "OXT",
+    "OT": "OXT",
+}
 _ATOM_ALIASES = {"ILE": {"CD": "CD1"}, "MET": {"SE": "SD"}, "CYS": {"SE": "SG"}}
 
 

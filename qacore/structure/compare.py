@@ -71,7 +71,12 @@ def _in_native_order(model: Structure, native: Structure, match: np.ndarray) -> 
 
 @kernel
 def _kept_distances(
-    coords: np.ndarray, residue: np.ndarray, first: np.ndarray, second: np.ndarray, true: np.ndarray, count: int
+    coords: np.ndarray,
+    residue: np.ndarray,
+    first: np.ndarray,
+    second: np.ndarray,
+    true: np.ndarray,
+    count: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     kept, total = np.zeros(count), np.zeros(count)
     for pair in range(len(first)):
@@ -117,7 +122,9 @@ def _search_superpositions(model: np.ndarray, native: np.ndarray, length: int) -
 
 
 @kernel
-def _square_errors(model: np.ndarray, native: np.ndarray, rotation: np.ndarray, shift: np.ndarray) -> np.ndarray:
+def _square_errors(
+    model: np.ndarray, native: np.ndarray, rotation: np.ndarray, shift: np.ndarray
+) -> np.ndarray:
     squares = np.zeros(len(model))
     for row in range(len(model)):
         for axis in range(3):

@@ -28,7 +28,9 @@ def as_structure(source: Source, state: int = 1) -> Structure:
     """Model number `state`, from 1, of a path or a gemmi structure. A `Structure` passes through."""
     if isinstance(source, Structure):
         return source
-    tables = atom_tables(source if isinstance(source, gemmi.Structure) else parse(read_bytes(source), str(source)))
+    tables = atom_tables(
+        source if isinstance(source, gemmi.Structure) else parse(read_bytes(source), str(source))
+    )
     if not 1 <= state <= len(tables):
         raise InputError(f"no state {state}: there are {len(tables)}")
     return build_structure(tables[state - 1])
@@ -55,7 +57,9 @@ def parse(data: bytes, name: str = "") -> gemmi.Structure:
             return gemmi.read_structure_string(data, merge_chain_parts=False, format=gemmi.CoorFormat.Mmcif)
         if bad := _BAD_COORDINATE.search(b"\n" + data):
             line = data.count(b"\n", 0, bad.start()) + 1
-            raise InputError(f"non-finite or unreadable coordinates on line {line}: {bad[1].decode('latin-1')!r}")
+            raise InputError(
+                f"non-finite or unreadable coordinates on line {line}: {bad[1].decode('latin-1')!r}"
+            )
         return gemmi.read_pdb_string(data, max_line_length=_LAST_PDB_COLUMN, split_chain_on_ter=True)
     except InputError:
         raise

@@ -7,14 +7,22 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 
 from qacore.errors import InputError
 from qacore.structure.io import MAX_FILE_BYTES, read_bytes
 
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".txz", ".tar.bz2")
 _MODEL_SUFFIXES = {".pdb", ".ent", ".cif", ".mmcif", ".ts"}
-_ARCHIVE_ERRORS = (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError, OSError, RuntimeError)
+_ARCHIVE_ERRORS = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    lzma.LZMAError,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+)
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,7 @@ def find_models(paths: Iterable[str | Path]) -> Iterator[Entry]:
             yield Entry(path, partial(_fail, str(error)))
 
 
-def is_model(name: PurePosixPath, read: Callable[[], bytes]) -> bool:
+def is_model(name: PurePath, read: Callable[[], bytes]) -> bool:
     """Whether a file is a model: by its suffix or, as CASP's files have none, by holding ATOM records."""
     suffix = PurePosixPath(name.name.lower().removesuffix(".gz")).suffix
     if suffix in _MODEL_SUFFIXES or (suffix[:4] == ".pdb" and suffix[4:].isdigit()):
@@ -58,12 +66,16 @@ def members(path: str | Path) -> Iterator[tuple[PurePosixPath, Callable[[], byte
     if not path.exists():
         raise InputError(f"cannot read {path}: No such file or directory")
     try:
-        listing = _folder(path) if path.is_dir() else _zip(path) if path.suffix.lower() == ".zip" else _tar(path)
+        listing = (
+            _folder(path) if path.is_dir() else _zip(path) if path.suffix.lower() == ".zip" else _tar(path)
+        )
         for name, read in listing:
             if not any(part.startswith((".", "__MACOSX")) and part != ".." for part in name.parts):
                 yield name, read
     except _ARCHIVE_ERRORS as error:
-        raise InputError(f"{path} is not a readable folder or archive: {str(error).splitlines()[0]}") from error
+        raise InputError(
+            f"{path} is not a readable folder or archive: {str(error).splitlines()[0]}"
+        ) from error
 
 
 def _folder(path: Path) -> Iterator[tuple[PurePosixPath, Callable[[], bytes]]]:

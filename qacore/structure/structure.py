@@ -78,5 +78,8 @@ class Structure:
             self,
             residue=(np.cumsum(residues) - 1)[self.residue[atoms]],
             **{field: getattr(self, field)[atoms] for field in ("coords", "slot", "source_index")},
-            **{field: getattr(self, field)[residues] for field in ("kind", "chain", "number", "insertion", "name")},
+            **{
+                field: getattr(self, field)[residues]
+                for field in ("kind", "chain", "number", "insertion", "name")
+            },
         )

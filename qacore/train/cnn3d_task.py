@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qacore.defaults import GRADCAM_LAYER
-from qacore.errors import InputError
 from qacore.explain.gradcam import gradcam_of_atoms
 from qacore.models.cnn3d import LAST_GRID_LAYER, Cnn3d
 from qacore.models.posing import pose_scores
@@ -37,7 +36,9 @@ class PaperTask(Task):
     criterion = "loss"
     default_rate = 3e-4
 
-    def __init__(self, split: Split, start: Weights | None, *, rate: float | None, seed: int, device: torch.device) -> None:
+    def __init__(
+        self, split: Split, start: Weights | None, *, rate: float | None, seed: int, device: torch.device
+    ) -> None:
         self.cnn = Cnn3d()
         if start:
             start.load_into(self.cnn)
@@ -45,7 +46,7 @@ class PaperTask(Task):
         self.sparse = SparseCnn3d(self.cnn)
         self.targets = split.training + split.extra
         rankable = [target for target in split.validation if is_rankable(target.gdt_ts)]
-        self.validation = [_thinned(target) for target in rankable or split.validation]
+        self.validation = [target.thinned(_VALIDATION_DECOYS) for target in rankable or split.validation]
         self.learning_rate, self.seed = rate or self.default_rate / (4 if start else 1), seed
         self.record = split.record(start)
 
@@ -70,7 +71,8 @@ class PaperTask(Task):
             posed = random_poses(structure.coords[atoms], 1, rng)[0]
             columns.append((posed, structure.atom_types[atoms], decoy.residue_lddt[structure.residue[atoms]]))
         coords, types, lddt = (
-            torch.as_tensor(np.concatenate(column), device=self.sparse.device) for column in zip(*columns, strict=True)
+            torch.as_tensor(np.concatenate(column), device=self.sparse.device)
+            for column in zip(*columns, strict=True)
         )
         return Batch(coords, types, [len(column[0]) for column in columns]), lddt
 
@@ -79,7 +81,9 @@ class PaperTask(Task):
         frozen = SparseCnn3d(self.cnn, frozen=True)
         truths = [target.gdt_ts for target in self.validation]
         raws = [
-            np.array([pose_scores(frozen, decoy.structure, _VALIDATION_POSES, 0).mean() for decoy in target.decoys])
+            np.array(
+                [pose_scores(frozen, decoy.structure, _VALIDATION_POSES, 0).mean() for decoy in target.decoys]
+            )
             for target in self.validation
         ]
         raw, truth = np.concatenate(raws), np.concatenate(truths)
@@ -117,9 +121,13 @@ class ThinDataTask(PaperTask):
     _TARGETS, _DECOYS = 2, 3
     _EARLY = 14
     _PROBED = {GRADCAM_LAYER: 32, 13: 64}  # noqa: RUF012 (layer: channels)
-    _LIVE_NORM_STEPS = 400  # after these, batch norm keeps its statistics: a small batch's follow its proteins' size
+    _LIVE_NORM_STEPS = (
+        400  # after these, batch norm keeps its statistics: a small batch's follow its proteins' size
+    )
 
-    def __init__(self, split: Split, start: Weights | None, *, rate: float | None, seed: int, device: torch.device) -> None:
+    def __init__(
+        self, split: Split, start: Weights | None, *, rate: float | None, seed: int, device: torch.device
+    ) -> None:
         super().__init__(split, start, rate=rate, seed=seed, device=device)
         self.live_steps = 0 if start else self._LIVE_NORM_STEPS
         self.probes = nn.ModuleList(nn.Linear(channels, 1) for channels in self._PROBED.values()).to(device)
@@ -137,13 +145,7 @@ class ThinDataTask(PaperTask):
                 steer = partial(towards_isotropic, freedom=0.5)
                 layer.weight.register_hook(steer)
                 layer.weight.data = layer.weight.data if start else 2 * steer(layer.weight.data)
-        groups = [[kept for target in part if (kept := target.judgeable())] for part in (split.training, split.extra)]
-        self.targets = [target for group in groups for target in group]
-        if not self.targets:
-            raise InputError("no training model covers most of its native")
-        # The data set and the extra sets get half of the draws each.
-        chances = [np.array([_worth(target) for target in group]) for group in groups if group]
-        self.chances = np.concatenate([part / part.sum() for part in chances]) / len(chances)
+        self.targets, self.chances = split.draws(_worth)
 
     def optimizer(self) -> torch.optim.Optimizer:
         early = [*self.cnn.layers[: self._EARLY].parameters(), *self.probes.parameters()]
@@ -155,9 +157,15 @@ class ThinDataTask(PaperTask):
 
     def loss(self, step: int, rng: np.random.Generator) -> Tensor:
         self.network.train(step < self.live_steps)
-        targets = [self.targets[index] for index in rng.choice(len(self.targets), self._TARGETS, p=self.chances)]
+        targets = [
+            self.targets[index] for index in rng.choice(len(self.targets), self._TARGETS, p=self.chances)
+        ]
         sizes = [min(self._DECOYS, len(target.decoys)) for target in targets]
-        decoys = [t.decoys[i] for t, size in zip(targets, sizes, strict=True) for i in sample_bins(t.gdt_ts, size, rng)]
+        decoys = [
+            t.decoys[i]
+            for t, size in zip(targets, sizes, strict=True)
+            for i in sample_bins(t.gdt_ts, size, rng)
+        ]
         batch, lddt = self._pose(decoys, rng)
         sample = torch.as_tensor(rng.random(len(lddt)) < 0.25, device=lddt.device) & lddt.isfinite()
 
@@ -167,7 +175,9 @@ class ThinDataTask(PaperTask):
             field, done = self.sparse.advance(field, done, layer), layer
             stride, offset = self.cnn.cell_centres(layer)
             logits = replace(field, values=probe(field.values) / 4)
-            estimate = logits.sample(batch.pose[sample], (batch.coords[sample] - offset) / stride)[:, 0].sigmoid()
+            estimate = logits.sample(batch.pose[sample], (batch.coords[sample] - offset) / stride)[
+                :, 0
+            ].sigmoid()
             loss = loss + 2 * F.mse_loss(estimate, lddt[sample], reduction="sum") / max(len(estimate), 1)
         raws = self.late(self.sparse.advance(field, done, self._EARLY).dense())[:, 0]
         truths = raws.new_tensor([decoy.gdt_ts for decoy in decoys])
@@ -187,10 +197,6 @@ class ThinDataTask(PaperTask):
 def _worth(target: Target) -> float:
     """How often to draw a target: more for many and varied decoys, less for large ones, which are slow."""
     size = len(target.decoys[0].structure)
-    return min(len(target.decoys), 16) ** 0.5 * min(np.ptp(target.gdt_ts) + 0.1, 0.5) * min(170 / size, 1) ** 1.5
-
-
-def _thinned(target: Target) -> Target:
-    order = np.argsort(target.gdt_ts)
-    picks = np.unique(np.linspace(0, len(order) - 1, _VALIDATION_DECOYS).round().astype(int))
-    return replace(target, decoys=[target.decoys[index] for index in order[picks]])
+    return (
+        min(len(target.decoys), 16) ** 0.5 * min(np.ptp(target.gdt_ts) + 0.1, 0.5) * min(170 / size, 1) ** 1.5
+    )

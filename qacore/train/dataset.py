@@ -2,8 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path, PurePosixPath
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from qacore.errors import InputError
+from qacore.errors import InputError, blaming
 from qacore.models.weights import Weights
 from qacore.structure.compare import compare, local_distance_test
 from qacore.structure.io import as_structure, parse
@@ -52,6 +51,11 @@ class Target:
     def gdt_ts(self) -> np.ndarray:
         return np.array([decoy.gdt_ts for decoy in self.decoys])
 
+    def thinned(self, count: int) -> "Target":
+        """With at most `count` decoys, evenly spaced from the worst to the best."""
+        picks = np.unique(np.linspace(0, len(self.decoys) - 1, count).round().astype(int))
+        return replace(self, decoys=[self.decoys[index] for index in np.argsort(self.gdt_ts)[picks]])
+
     def judgeable(self) -> "Target | None":
         """Without the models that lack much of the native, whose labels count what no network can see."""
         decoys = [decoy for decoy in self.decoys if decoy.coverage >= MIN_COVERAGE]
@@ -72,6 +76,24 @@ class Split:
         held = {target.group for target in validation} | {target.sequence for target in validation}
         more = [t for path in extra for t in load_targets(path) if not held & {t.group, t.sequence}]
         return cls(list(compress(targets, ~mask)), validation, more)
+
+    def draws(self, worth: Callable[[Target], float], balance: float = 0) -> tuple[list[Target], np.ndarray]:
+        """The judgeable targets to train on, and the chance of drawing each, in proportion to its `worth`.
+
+        The extra targets get half of the draws. A `balance` of 1 gives each `set` the same share of its half.
+        """
+        halves = [
+            [kept for target in half if (kept := target.judgeable())] for half in (self.training, self.extra)
+        ]
+        chances = []
+        for half in filter(None, halves):
+            weights = np.array([worth(target) for target in half])
+            sets = np.unique([target.subset for target in half], return_inverse=True)[1]
+            weights /= np.bincount(sets, weights)[sets] ** balance
+            chances.append(weights / weights.sum())
+        if not chances:
+            raise InputError(f"no training model covers {MIN_COVERAGE:.0%} of its native")
+        return halves[0] + halves[1], np.concatenate(chances) / len(chances)
 
     def record(self, start: Weights | None) -> dict[str, Any]:
         """What a weight file says of its data, and of the weights that it started from."""
@@ -112,7 +134,7 @@ def _load_target(name: str, models: Files, labels: dict[str, dict[str, str]]) ->
     decoys = []
     for file in sorted(models.keys() - set(natives)):
         structure = _read(file, models)
-        with _blaming(file):
+        with blaming(file):
             decoys.append(_label(file.name, structure, native, labels.get(file.name, {})))
     row = next(iter(labels.values()), {})
     target = Target(name, row.get("group", ""), row.get("set", ""), decoys, native)
@@ -128,14 +150,18 @@ def _label(name: str, structure: Structure, native: Structure | None, row: dict[
     match = match_residues(structure, native)
     whole, by_residue = local_distance_test(structure, native, match)
     gdt_ts = compare(structure, native).gdt_ts if np.isnan(gdt_ts) else gdt_ts
-    return Decoy(name, structure, gdt_ts, whole if np.isnan(lddt) else lddt, by_residue, float((match >= 0).mean()))
+    return Decoy(
+        name, structure, gdt_ts, whole if np.isnan(lddt) else lddt, by_residue, float((match >= 0).mean())
+    )
 
 
 def _decoy_labels(files: Files) -> dict[str, dict[str, dict[str, str]]]:
     """The label rows by target and model, with scores from 0 to 1."""
     rows = _label_rows(files, ("target", "model", "gdt_ts"))
     for column in ("gdt_ts", "lddt"):
-        values = np.array([number(row.get(column, ""), f"{LABELS}, {column} of {row['model']}") for row in rows])
+        values = np.array(
+            [number(row.get(column, ""), f"{LABELS}, {column} of {row['model']}") for row in rows]
+        )
         if (values < 0).any() or (values > 100).any():
             raise InputError(f"{LABELS}: {column} must run from 0 to 1, or from 0 to 100")
         if (values > 1).any():
@@ -154,7 +180,9 @@ def _decoy_labels(files: Files) -> dict[str, dict[str, dict[str, str]]]:
 def load_natives(path: str | Path) -> tuple[list[Structure], list[str]]:
     """Read experimental structures, and their groups: `group` or `superfamily` in `labels.csv`, if any."""
     files = dict(members(path))
-    groups = {row["file"]: row.get("group") or row.get("superfamily") for row in _label_rows(files, ("file",))}
+    groups = {
+        row["file"]: row.get("group") or row.get("superfamily") for row in _label_rows(files, ("file",))
+    }
     names = sorted(name for name, read in files.items() if is_model(name, read))
     if not names:
         raise InputError(f"{path} holds no PDB or mmCIF files")
@@ -177,13 +205,5 @@ def _label_rows(files: Files, required: tuple[str, ...]) -> list[dict[str, str]]
 
 
 def _read(name: PurePosixPath, files: Files) -> Structure:
-    with _blaming(name):
+    with blaming(name):
         return as_structure(parse(files[name](), name.name))
-
-
-@contextmanager
-def _blaming(name: PurePosixPath) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from error

@@ -26,7 +26,14 @@ class EvidenceTask(Task):
     network: Evidence
 
     def __init__(
-        self, natives: list[Structure], groups: list[str], *, held_out: float, rate: float, seed: int, device: torch.device
+        self,
+        natives: list[Structure],
+        groups: list[str],
+        *,
+        held_out: float,
+        rate: float,
+        seed: int,
+        device: torch.device,
     ) -> None:
         natives = [native.select(has_backbone(native)) for native in natives]
         examples = [(native, Backbone.of(native)) for native in natives]
@@ -37,12 +44,16 @@ class EvidenceTask(Task):
         self.network = Evidence()
         self._count()
         self.network.to(device)
-        self.record = {"data": {"training_natives": len(self.training), "validation_natives": len(self.validation)}}
+        self.record = {
+            "data": {"training_natives": len(self.training), "validation_natives": len(self.validation)}
+        }
 
     def _count(self) -> None:
         """Fill in the frequencies and the table of atom contacts."""
         network = self.network
-        kinds, classes, states = (np.ones(len(p)) for p in (network.kind_prior, network.class_prior, network.state_prior))
+        kinds, classes, states = (
+            np.ones(len(p)) for p in (network.kind_prior, network.class_prior, network.state_prior)
+        )
         contacts = np.zeros(network.contact_table.shape)
         for native, backbone in self.training:
             atoms = Atoms.of(native, backbone)
@@ -66,7 +77,9 @@ class EvidenceTask(Task):
         batch = [self.training[index] for index in epoch_slice(len(self.training), step, 2, self.seed)]
         gains = [self._gains(*example, rng) for example in batch]
         # Residues count equally, whatever the size of their protein.
-        return -torch.stack([len(n) / 300 * sum(g.values()) for (n, _), g in zip(batch, gains, strict=True)]).sum()
+        return -torch.stack(
+            [len(n) / 300 * sum(g.values()) for (n, _), g in zip(batch, gains, strict=True)]
+        ).sum()
 
     def validate(self) -> dict[str, float]:
         rng = np.random.default_rng(0)
@@ -93,7 +106,9 @@ class EvidenceTask(Task):
         kind = tensor(backbone.kind)
         kinds = network.residue_kinds(backbone, pairs, outputs.messages)
         kind_gain = (kinds[torch.arange(len(kind)), :, kind] - network.kind_prior[kind, None]).mean(0)
-        states = (network.residue_states(backbone) - network.state_prior) * tensor(observed_states(backbone, pairs))
+        states = (network.residue_states(backbone) - network.state_prior) * tensor(
+            observed_states(backbone, pairs)
+        )
 
         jitter = rng.normal(0, noise / 2, native.coords.shape).astype(np.float32)
         atoms = Atoms.of(replace(native, coords=native.coords + jitter), backbone)

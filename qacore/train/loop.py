@@ -63,11 +63,15 @@ class Run:
             raise InputError(f"{self.out} holds an earlier run: add --resume, or choose another --out")
         if not (self.out / CHECKPOINT).exists():
             if any(self.out.glob("*.safetensors")):
-                raise InputError(f"{self.out} holds weights but no checkpoint to resume: choose another --out")
+                raise InputError(
+                    f"{self.out} holds weights but no checkpoint to resume: choose another --out"
+                )
             return None
         checkpoint = read_weights(self.out / CHECKPOINT, "checkpoint")
         before = checkpoint.record["settings"]
-        if changed := [f"{name} was {value}" for name, value in before.items() if self.settings.get(name) != value]:
+        if changed := [
+            f"{name} was {value}" for name, value in before.items() if self.settings.get(name) != value
+        ]:
             raise InputError(f"cannot resume with other settings: {', '.join(changed)}")
         return checkpoint
 
@@ -117,7 +121,13 @@ def _validate(task: Task, run: Run, state: dict[str, Any], best: Path) -> None:
     row = {"step": state["step"], "training_loss": float(np.mean(state["losses"])), **figures}
     sign = -1 if task.criterion == "loss" else 1
     if all(sign * figures[task.criterion] >= sign * earlier[task.criterion] for earlier in state["history"]):
-        record = {"qacore": __version__, "command": run.command, "seed": run.seed, "figures": row, **task.record}
+        record = {
+            "qacore": __version__,
+            "command": run.command,
+            "seed": run.seed,
+            "figures": row,
+            **task.record,
+        }
         write_weights(best, Weights(task.kind, task.tensors(), record))
     state["history"].append(row)
     state["losses"] = []
@@ -125,7 +135,9 @@ def _validate(task: Task, run: Run, state: dict[str, Any], best: Path) -> None:
     plot_learning_curves(state["history"], run.out / "curves.png")
 
 
-def _save(out: Path, state: dict[str, Any], network: torch.nn.Module, optimizer: torch.optim.Optimizer) -> None:
+def _save(
+    out: Path, state: dict[str, Any], network: torch.nn.Module, optimizer: torch.optim.Optimizer
+) -> None:
     tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
     for index, moments in optimizer.state_dict()["state"].items():
         tensors |= {f"{index}/{name}": tensor for name, tensor in moments.items()}
@@ -145,5 +157,7 @@ def _restore(checkpoint: Weights, network: torch.nn.Module, optimizer: torch.opt
 def epoch_slice(count: int, step: int, size: int, seed: int) -> list[int]:
     """The `size` items of a step, out of `count` that are shuffled anew for each pass."""
     epochs, places = np.divmod(np.arange(step * size, (step + 1) * size), count)
-    orders = {epoch: np.random.default_rng([seed, epoch, 1]).permutation(count) for epoch in set(epochs.tolist())}
+    orders = {
+        epoch: np.random.default_rng([seed, epoch, 1]).permutation(count) for epoch in set(epochs.tolist())
+    }
     return [int(orders[epoch][place]) for epoch, place in zip(epochs.tolist(), places, strict=True)]

@@ -24,15 +24,27 @@ def ranking(gdt_ts: np.ndarray, quality: np.ndarray) -> dict[str, float]:
     loss = float(gdt_ts.max() - gdt_ts[quality == quality.max()].mean())
     linear = pearson(gdt_ts, quality)
     by_rank = pearson(stats.rankdata(gdt_ts), stats.rankdata(quality))
-    kendall = float(stats.kendalltau(gdt_ts, quality).statistic) if np.ptp(gdt_ts) and np.ptp(quality) else linear
+    kendall = (
+        float(stats.kendalltau(gdt_ts, quality).statistic) if np.ptp(gdt_ts) and np.ptp(quality) else linear
+    )
     return dict(zip(RANKING, (loss, linear, by_rank, kendall), strict=True))
 
 
 def mean_ranking(truths: Sequence[np.ndarray], qualities: Sequence[np.ndarray]) -> dict[str, float]:
-    """Means over the targets that can be ranked: three or more decoys with some spread, if there are such."""
+    """Means for validation, over the targets that can be ranked if there are such.
+
+    A target counts by the spread and number of its decoys, since a few close ones give mostly noise.
+    """
     pairs = list(zip(truths, qualities, strict=True))
-    rows = [ranking(*pair) for pair in [pair for pair in pairs if is_rankable(pair[0])] or pairs]
-    return {name: float(np.mean(np.nan_to_num([row[name] for row in rows]))) for name in RANKING}
+    pairs = [pair for pair in pairs if is_rankable(pair[0])] or pairs
+    rows, weights = (
+        [ranking(*pair) for pair in pairs],
+        [t.std() * min(len(t), 12) ** 0.5 + 1e-9 for t, _ in pairs],
+    )
+    return {
+        name: float(np.average(np.nan_to_num([row[name] for row in rows]), weights=weights))
+        for name in RANKING
+    }
 
 
 def is_rankable(gdt_ts: np.ndarray) -> bool:
@@ -44,5 +56,7 @@ def mean_interval(values: np.ndarray) -> tuple[float, float, float]:
     values = values[np.isfinite(values)]
     if not len(values):
         return np.nan, np.nan, np.nan
-    low, high = np.percentile(np.random.default_rng(0).choice(values, (2000, len(values))).mean(axis=1), [2.5, 97.5])
+    low, high = np.percentile(
+        np.random.default_rng(0).choice(values, (2000, len(values))).mean(axis=1), [2.5, 97.5]
+    )
     return float(values.mean()), float(low), float(high)

@@ -22,7 +22,9 @@ def read_table(data: bytes, name: str, required: tuple[str, ...]) -> list[dict[s
         for index, line in enumerate(lines):
             header = [cell.lower() for cell in line]
             if set(required) <= set(header):
-                return [_row(header, cells, name) for cells in lines[index + 1 :] if any(cells) and cells != line]
+                return [
+                    _row(header, cells, name) for cells in lines[index + 1 :] if any(cells) and cells != line
+                ]
     raise InputError(f"{name} needs a header with the columns {', '.join(required)}")
 
 
@@ -35,7 +37,11 @@ def _row(header: list[str], cells: list[str], name: str) -> dict[str, str]:
 def number(cell: str, where: str) -> float:
     """A cell's value, with a point or a comma for decimals, or NaN if it is blank."""
     try:
-        value = math.nan if cell.upper() in ("", "NA", "N/A", "#N/A") else float(cell.replace(",", ".").rstrip("%"))
+        value = (
+            math.nan
+            if cell.upper() in ("", "NA", "N/A", "#N/A")
+            else float(cell.replace(",", ".").rstrip("%"))
+        )
     except ValueError:
         value = math.inf
     if math.isinf(value):

@@ -55,7 +55,9 @@ def densities_around(coords: Tensor, types: Tensor) -> Densities:
     origin = (coords.amin(0) - REACH - 1).floor()
     shape = (coords.amax(0) + REACH + 2 - origin).ceil().long().tolist()
     if shape[0] * shape[1] * shape[2] > MAX_CELLS:
-        raise InputError(f"the atoms span {' x '.join(map(str, shape))} A, past the limit of {MAX_CELLS:,} cells")
+        raise InputError(
+            f"the atoms span {' x '.join(map(str, shape))} A, past the limit of {MAX_CELLS:,} cells"
+        )
     return Densities(densities((coords - origin)[None], types, shape)[0], tuple(origin.tolist()))
 
 

@@ -27,7 +27,9 @@ def tiles(coords: np.ndarray) -> list[np.ndarray]:
         return [np.arange(len(coords))]
     along = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
     near = along < (along.min() + along.max()) / 2
-    return [half[tile] for half in (np.flatnonzero(near), np.flatnonzero(~near)) for tile in tiles(coords[half])]
+    return [
+        half[tile] for half in (np.flatnonzero(near), np.flatnonzero(~near)) for tile in tiles(coords[half])
+    ]
 
 
 def _fits(centred: np.ndarray) -> bool:

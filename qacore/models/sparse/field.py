@@ -75,7 +75,9 @@ def voxelize(batch: Batch) -> Field:
     occupied = torch.zeros(len(batch.counts), BOX, BOX, BOX, dtype=torch.bool, device=cells.device)
     occupied[where] = True
     rows, count = number_rows(occupied)
-    values = density.new_zeros(count * CHANNELS).index_add(0, rows[where].long() * CHANNELS + batch.types[atom], density)
+    values = density.new_zeros(count * CHANNELS).index_add(
+        0, rows[where].long() * CHANNELS + batch.types[atom], density
+    )
     return Field(values.view(count, CHANNELS), rows)
 
 

@@ -104,7 +104,9 @@ def _lay_out(coords: np.ndarray, types: np.ndarray, rows: np.ndarray, first_row:
 
 
 @exact_kernel  # rounds as the voxelizer does, so that both agree on a cell at the very limit of an atom's reach
-def _densities(coords: np.ndarray, types: np.ndarray, corners: np.ndarray, low: np.ndarray, shape: np.ndarray) -> tuple:
+def _densities(
+    coords: np.ndarray, types: np.ndarray, corners: np.ndarray, low: np.ndarray, shape: np.ndarray
+) -> tuple:
     """For each cell of each atom: the place in the block of the first output it reaches, its type and its value."""
     room = 48 * len(coords)
     cells, kinds, density = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, coords.dtype)
@@ -116,7 +118,9 @@ def _densities(coords: np.ndarray, types: np.ndarray, corners: np.ndarray, low: 
                 cell = corners[atom, axis] + step
                 offset = coords.dtype.type(cell if 0 <= cell < _SEEN else 1e6) - coords[atom, axis]
                 squares[axis, step] = offset * offset
-                factors[axis, step] = np.exp(-squares[axis, step] / coords.dtype.type(2)) if abs(offset) < 3 else 0
+                factors[axis, step] = (
+                    np.exp(-squares[axis, step] / coords.dtype.type(2)) if abs(offset) < 3 else 0
+                )
         x, y, z = corners[atom, 0] - 2 - low[0], corners[atom, 1] - 2 - low[1], corners[atom, 2] - 2 - low[2]
         for a in range(5):
             for b in range(5):
@@ -131,7 +135,14 @@ def _densities(coords: np.ndarray, types: np.ndarray, corners: np.ndarray, low: 
 
 
 @kernel
-def _spread(cells: np.ndarray, types: np.ndarray, density: np.ndarray, taps: np.ndarray, shape: np.ndarray, block: np.ndarray) -> None:
+def _spread(
+    cells: np.ndarray,
+    types: np.ndarray,
+    density: np.ndarray,
+    taps: np.ndarray,
+    shape: np.ndarray,
+    block: np.ndarray,
+) -> None:
     plane, line = shape[1] * shape[2], shape[2]
     for entry in range(len(cells)):
         value, cell, first = load_one(density, entry), cells[entry], 27 * types[entry]
@@ -143,7 +154,9 @@ def _spread(cells: np.ndarray, types: np.ndarray, density: np.ndarray, taps: np.
 
 
 @kernel
-def _collect(cells: np.ndarray, types: np.ndarray, density: np.ndarray, block: np.ndarray, shape: np.ndarray) -> np.ndarray:
+def _collect(
+    cells: np.ndarray, types: np.ndarray, density: np.ndarray, block: np.ndarray, shape: np.ndarray
+) -> np.ndarray:
     """The transpose of `_spread`."""
     plane, line, taps = shape[1] * shape[2], shape[2], aligned_zeros(27 * CHANNELS, block)
     for entry in range(len(cells)):

@@ -32,7 +32,9 @@ class _LanesModel(models.PrimitiveModel):
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [index]), context.get_value_type(Lanes(array_type.dtype)).as_pointer())
+    return builder.bitcast(
+        builder.gep(data, [index]), context.get_value_type(Lanes(array_type.dtype)).as_pointer()
+    )
 
 
 def _repeat(builder: Any, number: Any) -> Any:
@@ -70,7 +72,9 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Definition:
 @intrinsic
 def splat(_: Any, array: Any, number: Any) -> Definition:
     """`number` in every lane, in the precision of `array`."""
-    return Lanes(array.dtype)(array, array.dtype), lambda _context, builder, _, values: _repeat(builder, values[1])
+    return Lanes(array.dtype)(array, array.dtype), lambda _context, builder, _, values: _repeat(
+        builder, values[1]
+    )
 
 
 @intrinsic

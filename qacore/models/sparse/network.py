@@ -44,7 +44,9 @@ class SparseCnn3d:
 
     def finish(self, field: Field, layer: int) -> Tensor:
         """(P,) raw scores, from the output of `layer`."""
-        return self.network.layers[LAST_GRID_LAYER:](self.advance(field, layer, LAST_GRID_LAYER).dense())[:, 0]
+        return self.network.layers[LAST_GRID_LAYER:](self.advance(field, layer, LAST_GRID_LAYER).dense())[
+            :, 0
+        ]
 
     def advance(self, field: Field, done: int, layer: int) -> Field:
         """From the output of layer `done` to that of `layer`."""

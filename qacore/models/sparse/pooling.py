@@ -31,7 +31,9 @@ class _Pool(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         (values,) = ctx.saved_tensors
         to_values = torch.zeros_like(values)
-        route_to_maxima(values.detach().numpy(), ctx.windows, gradient.contiguous().numpy(), to_values.numpy())
+        route_to_maxima(
+            values.detach().numpy(), ctx.windows, gradient.contiguous().numpy(), to_values.numpy()
+        )
         return to_values, None, None, None
 
 
@@ -59,7 +61,9 @@ def window_maxima(values: np.ndarray, windows: np.ndarray, out: np.ndarray) -> N
 
 
 @kernel
-def route_to_maxima(values: np.ndarray, windows: np.ndarray, gradient: np.ndarray, to_values: np.ndarray) -> None:
+def route_to_maxima(
+    values: np.ndarray, windows: np.ndarray, gradient: np.ndarray, to_values: np.ndarray
+) -> None:
     """Add each row of `gradient` to the first maximum of its window, as torch does."""
     channels, zero = values.shape[1], splat(values, 0)
     for row in range(len(windows)):

@@ -15,7 +15,9 @@ from qacore.models.sparse.field import Field, number_rows, reached
 from qacore.models.sparse.lanes import LANES, add, aligned_zeros, load, load_one, multiply_add, splat, store
 
 # From the points 0, 1, -1, 2 and infinity.
-_INPUT = np.array([[2, -1, -2, 1, 0], [0, -2, -1, 1, 0], [0, 2, -3, 1, 0], [0, -1, 0, 1, 0], [0, 2, -1, -2, 1]])
+_INPUT = np.array(
+    [[2, -1, -2, 1, 0], [0, -2, -1, 1, 0], [0, 2, -3, 1, 0], [0, -1, 0, 1, 0], [0, 2, -1, -2, 1]]
+)
 _FILTER = np.array([[3, 0, 0], [-3, -3, -3], [-1, 1, -1], [1, 2, 4], [0, 0, 6]]) / 6
 _OUTPUT = np.array([[1, 1, 1, 1, 0], [0, 1, -1, 2, 0], [0, 1, 1, 4, 1]])
 _GROUP = 6  # tiles multiplied at once, which fill the vector registers
@@ -32,13 +34,21 @@ def transform_filter(weight: Tensor) -> Tensor:
 def convolve(field: Field, filters: Tensor, bias: Tensor) -> Field:
     """As `field.convolve`, with the result of `transform_filter`. Channels must be multiples of 16."""
     rows, count = number_rows(reached(field.occupied, 1))
-    return Field(_Convolution.apply(field.values, filters, bias, field.rows.numpy(), rows.numpy(), count), rows)
+    return Field(
+        _Convolution.apply(field.values, filters, bias, field.rows.numpy(), rows.numpy(), count), rows
+    )
 
 
 class _Convolution(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, values: Tensor, filters: Tensor, bias: Tensor, rows: np.ndarray, out_rows: np.ndarray, count: int
+        ctx: Any,
+        values: Tensor,
+        filters: Tensor,
+        bias: Tensor,
+        rows: np.ndarray,
+        out_rows: np.ndarray,
+        count: int,
     ) -> Tensor:
         values = values.contiguous()
         tiles = _occupied_tiles(out_rows)
@@ -149,7 +159,9 @@ def _transform(block: np.ndarray, matrix: np.ndarray) -> None:
 
 
 @kernel
-def _gather_tiles(values: np.ndarray, rows: np.ndarray, tiles: np.ndarray, matrix: np.ndarray, planes: np.ndarray) -> None:
+def _gather_tiles(
+    values: np.ndarray, rows: np.ndarray, tiles: np.ndarray, matrix: np.ndarray, planes: np.ndarray
+) -> None:
     channels = values.shape[1]
     block, found = aligned_zeros(125, values), np.empty(125, np.int64)
     for tile in range(len(tiles)):
@@ -157,14 +169,18 @@ def _gather_tiles(values: np.ndarray, rows: np.ndarray, tiles: np.ndarray, matri
         for lane in range(0, channels, LANES):
             for cell in range(125):
                 row = found[cell]
-                store(block, cell * LANES, load(values, row * channels + lane) if row >= 0 else splat(block, 0))
+                store(
+                    block, cell * LANES, load(values, row * channels + lane) if row >= 0 else splat(block, 0)
+                )
             _transform(block, matrix)
             for cell in range(125):
                 store(planes, (cell * len(tiles) + tile) * channels + lane, load(block, cell * LANES))
 
 
 @kernel
-def _scatter_tiles(planes: np.ndarray, rows: np.ndarray, tiles: np.ndarray, matrix: np.ndarray, values: np.ndarray) -> None:
+def _scatter_tiles(
+    planes: np.ndarray, rows: np.ndarray, tiles: np.ndarray, matrix: np.ndarray, values: np.ndarray
+) -> None:
     channels = values.shape[1]
     block, found = aligned_zeros(125, values), np.empty(125, np.int64)
     for tile in range(len(tiles)):

@@ -8,12 +8,35 @@ from qacore.train.decoys.chain import STRAND, Fragments, Trace, build, rebuild
 
 # How much each amino acid likes to be buried, in the order of chemistry.RESIDUES.
 HYDROPHOBICITY = np.array(
-    [0.4, -0.2, -0.2, -0.3, 0.9, -0.2, -0.4, 0.1, 0.1, 1.0, 1.0, -0.4, 0.8, 1.0, -0.1, 0.0, 0.1, 0.8, 0.6, 0.9]
+    [
+        0.4,
+        -0.2,
+        -0.2,
+        -0.3,
+        0.9,
+        -0.2,
+        -0.4,
+        0.1,
+        0.1,
+        1.0,
+        1.0,
+        -0.4,
+        0.8,
+        1.0,
+        -0.1,
+        0.0,
+        0.1,
+        0.8,
+        0.6,
+        0.9,
+    ]
 )
 _FRAGMENT = 3
 
 
-def assemble(native: Trace, start: int, fragments: Fragments, knowledge: float, rng: np.random.Generator) -> Trace:
+def assemble(
+    native: Trace, start: int, fragments: Fragments, knowledge: float, rng: np.random.Generator
+) -> Trace:
     """Refold the residues from `start` on into a compact shape with a hydrophobic core.
 
     `knowledge`, from 0 to 1, is how much of the native's contacts and torsions guides the search.
@@ -48,7 +71,12 @@ def assemble(native: Trace, start: int, fragments: Fragments, knowledge: float, 
 
 @kernel
 def _anneal(
-    torsions: np.ndarray, choices: np.ndarray, moves: np.ndarray, slack: np.ndarray, attraction: np.ndarray, guided: np.ndarray
+    torsions: np.ndarray,
+    choices: np.ndarray,
+    moves: np.ndarray,
+    slack: np.ndarray,
+    attraction: np.ndarray,
+    guided: np.ndarray,
 ) -> None:
     """Try each (choice, position) of `moves`, and keep it if the energy rises by less than its `slack`."""
     atoms = np.zeros((len(torsions), 5, 3), np.float32)

@@ -36,7 +36,9 @@ class Trace:
         """(R,) HELIX or STRAND where three residues in a row have those torsions, else COIL."""
         phi, psi = np.degrees(self.torsions[:, :2].T)
         regions = {HELIX: (abs(phi + 65) < 35) & (abs(psi + 40) < 30), STRAND: (phi < -70) & (abs(psi) > 95)}
-        return sum(state * (np.convolve(inside, np.ones(3), "same") == 3) for state, inside in regions.items())
+        return sum(
+            state * (np.convolve(inside, np.ones(3), "same") == 3) for state, inside in regions.items()
+        )
 
 
 class Fragments:
@@ -47,10 +49,14 @@ class Fragments:
         self.kind = np.concatenate([trace.kind for trace in traces])
         self.secondary = np.concatenate([trace.secondary for trace in traces])
 
-    def pick(self, kind: np.ndarray, secondary: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    def pick(
+        self, kind: np.ndarray, secondary: np.ndarray, count: int, rng: np.random.Generator
+    ) -> np.ndarray:
         """(count, ..., L, 3) torsions that suit windows of (..., L) residues, each the best of 24 tries."""
         length = kind.shape[-1]
-        rows = rng.integers(0, len(self.kind) - length + 1, (24, count, *kind.shape[:-1], 1)) + np.arange(length)
+        rows = rng.integers(0, len(self.kind) - length + 1, (24, count, *kind.shape[:-1], 1)) + np.arange(
+            length
+        )
         found, positive_phi = self.kind[rows], self.torsions[rows, 0] > 0
         fit = 1.0 * (self.secondary[rows] == secondary) + 0.5 * (found == kind)
         fit -= 2 * (positive_phi & (found == chem.GLY) & (kind != chem.GLY))
@@ -74,7 +80,9 @@ def rebuild(atoms: np.ndarray, torsions: np.ndarray, start: int) -> None:
             atoms[0, :3] = 0
             atoms[0, chem.N, 0], atoms[0, chem.N, 1], atoms[0, chem.C, 0] = -0.527, 1.359, _LENGTHS[2]
         else:
-            _place(atoms, (i - 1, 0), (i - 1, 1), (i - 1, 2), (i, 0), _LENGTHS[0], _ANGLES[0], torsions[i - 1, 1])
+            _place(
+                atoms, (i - 1, 0), (i - 1, 1), (i - 1, 2), (i, 0), _LENGTHS[0], _ANGLES[0], torsions[i - 1, 1]
+            )
             _place(atoms, (i - 1, 1), (i - 1, 2), (i, 0), (i, 1), _LENGTHS[1], _ANGLES[1], torsions[i - 1, 2])
             _place(atoms, (i - 1, 2), (i, 0), (i, 1), (i, 2), _LENGTHS[2], _ANGLES[2], torsions[i, 0])
         _place(atoms, (i, 0), (i, 1), (i, 2), (i, 3), 1.231, 2.103, torsions[i, 1] + np.pi)
@@ -85,10 +93,20 @@ Atom = tuple[int, int]  # residue and slot
 
 
 @kernel
-def _place(atoms: np.ndarray, a: Atom, b: Atom, c: Atom, new: Atom, length: float, angle: float, torsion: float) -> None:
+def _place(
+    atoms: np.ndarray, a: Atom, b: Atom, c: Atom, new: Atom, length: float, angle: float, torsion: float
+) -> None:
     """Put `new` after the atoms a, b and c, by its bond length, angle and torsion."""
-    ux, uy, uz = atoms[(*c, 0)] - atoms[(*b, 0)], atoms[(*c, 1)] - atoms[(*b, 1)], atoms[(*c, 2)] - atoms[(*b, 2)]
-    vx, vy, vz = atoms[(*b, 0)] - atoms[(*a, 0)], atoms[(*b, 1)] - atoms[(*a, 1)], atoms[(*b, 2)] - atoms[(*a, 2)]
+    ux, uy, uz = (
+        atoms[(*c, 0)] - atoms[(*b, 0)],
+        atoms[(*c, 1)] - atoms[(*b, 1)],
+        atoms[(*c, 2)] - atoms[(*b, 2)],
+    )
+    vx, vy, vz = (
+        atoms[(*b, 0)] - atoms[(*a, 0)],
+        atoms[(*b, 1)] - atoms[(*a, 1)],
+        atoms[(*b, 2)] - atoms[(*a, 2)],
+    )
     nx, ny, nz = vy * uz - vz * uy, vz * ux - vx * uz, vx * uy - vy * ux
     bond, normal = np.sqrt(ux * ux + uy * uy + uz * uz), np.sqrt(nx * nx + ny * ny + nz * nz)
     along = -length * np.cos(angle) / bond

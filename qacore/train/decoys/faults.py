@@ -33,7 +33,9 @@ class Draft:
         for segment in self._segments():
             centre = self.atoms[segment].mean(axis=(0, 1))
             turn = small_rotations(1, size * min(1.5 / len(segment), 0.15), rng)[0]
-            self.atoms[segment] = (self.atoms[segment] - centre) @ turn + centre + rng.normal(0, 0.6 * size, 3)
+            self.atoms[segment] = (
+                (self.atoms[segment] - centre) @ turn + centre + rng.normal(0, 0.6 * size, 3)
+            )
         phases = self.atoms[:, chem.CA] @ rng.normal(0, 0.1, (3, 6)) + rng.uniform(0, 2 * np.pi, 6)
         self.atoms += (np.sin(phases) @ rng.normal(0, 0.35 * size, (6, 3)))[:, None]
         coil = self.native.secondary == COIL
@@ -69,7 +71,9 @@ class Draft:
         hinge = hinges[(crossing[hinges] / np.minimum(hinges, self.count - hinges)).argmin()]
         pivot = self.atoms[hinge, chem.CA].copy()
         trials = [
-            np.concatenate([self.atoms[:hinge], (self.atoms[hinge:] - pivot) @ turn + pivot]).astype(np.float32)
+            np.concatenate([self.atoms[:hinge], (self.atoms[hinge:] - pivot) @ turn + pivot]).astype(
+                np.float32
+            )
             for turn in small_rotations(12, 0.15 + 1.5 * severity, rng)
         ]
         self.atoms = min(trials, key=_clashes)
@@ -155,7 +159,10 @@ class Draft:
             cost = np.square(atoms[anchors] - here[anchors]).mean() + 0.5 * overlap
             if cost < best:
                 best = cost
-                self.atoms[start:stop], self.torsions[start:stop] = atoms.reshape(-1, 5, 3)[inner], torsions[inner]
+                self.atoms[start:stop], self.torsions[start:stop] = (
+                    atoms.reshape(-1, 5, 3)[inner],
+                    torsions[inner],
+                )
         self.hold[start:stop] = 0.1
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from qacore.errors import InputError
+from qacore.errors import InputError, blaming
 from qacore.files import replacing
 from qacore.structure.compare import compare
 from qacore.structure.geometry import has_backbone
@@ -76,14 +76,12 @@ def write_decoy_set(paths: Sequence[str], out: Path, count: int, seed: int, samp
 def _read_natives(paths: Sequence[str]) -> dict[str, Structure]:
     natives: dict[str, Structure] = {}
     for entry in find_models(paths):
-        try:
+        with blaming(entry.path):
             native = as_structure(parse(entry.read(), entry.path))
             native = native.select(has_backbone(native))
             if not RESIDUE_LIMITS[0] <= len(native) <= RESIDUE_LIMITS[1]:
                 limits = "{} to {}".format(*RESIDUE_LIMITS)
                 raise InputError(f"{len(native)} residues have a whole backbone, and decoys need {limits}")
-        except InputError as error:
-            raise InputError(f"{entry.path}: {error}") from error
         if np.char.str_len(native.chain).max() > 2:  # too long for the PDB format
             native = replace(native, chain=np.char.mod("%X", native.chain_index))
         path = Path(entry.path.removesuffix(".gz"))

@@ -40,17 +40,31 @@ def relax(trace: Trace, hold: np.ndarray) -> np.ndarray:
 
     guide = trace.atoms.reshape(-1, 3).astype(np.float32)
     atoms, velocity = guide.copy(), np.zeros_like(guide)
-    radii = np.where((slot == chem.CB) & (trace.kind[residue] == chem.GLY), 0, _RADII[slot]).astype(np.float32)
+    radii = np.where((slot == chem.CB) & (trace.kind[residue] == chem.GLY), 0, _RADII[slot]).astype(
+        np.float32
+    )
     for tether in np.geomspace(0.04, 0.002, 8):
         i, j, _ = pairs_within(atoms, 5.0)
         i, j = i[residue[j] - residue[i] > 1], j[residue[j] - residue[i] > 1]
-        _descend(atoms, velocity, guide, (tether * hold[residue]).astype(np.float32), springs, (i, j, radii[i] + radii[j]))
+        _descend(
+            atoms,
+            velocity,
+            guide,
+            (tether * hold[residue]).astype(np.float32),
+            springs,
+            (i, j, radii[i] + radii[j]),
+        )
     return atoms.reshape(-1, 5, 3)
 
 
 @kernel
 def _descend(
-    atoms: np.ndarray, velocity: np.ndarray, guide: np.ndarray, tether: np.ndarray, springs: tuple, contacts: tuple
+    atoms: np.ndarray,
+    velocity: np.ndarray,
+    guide: np.ndarray,
+    tether: np.ndarray,
+    springs: tuple,
+    contacts: tuple,
 ) -> None:
     for _ in range(25):
         force = (guide - atoms) * tether.reshape(-1, 1)
@@ -63,7 +77,9 @@ def _descend(
 
 
 @kernel
-def _push(atoms: np.ndarray, force: np.ndarray, i: int, j: int, length: float, stiffness: float, pulls: bool) -> None:
+def _push(
+    atoms: np.ndarray, force: np.ndarray, i: int, j: int, length: float, stiffness: float, pulls: bool
+) -> None:
     step = (atoms[i, 0] - atoms[j, 0], atoms[i, 1] - atoms[j, 1], atoms[i, 2] - atoms[j, 2])
     square = step[0] ** 2 + step[1] ** 2 + step[2] ** 2 + 1e-6
     if pulls or square < length * length:
@@ -86,19 +102,35 @@ def with_backbone(native: Structure, atoms: np.ndarray) -> Structure:
     """The residues of `native`, with only the N, CA, C and O of (R, >=4, 3) `atoms`."""
     residue, slot = np.divmod(np.arange(4 * len(native)), 4)
     coords = (atoms[:, :4] - atoms.mean(axis=(0, 1))).reshape(-1, 3).astype(np.float32)
-    return replace(native, coords=coords, residue=residue, slot=slot, source_index=np.arange(len(slot)), left_out=())
+    return replace(
+        native, coords=coords, residue=residue, slot=slot, source_index=np.arange(len(slot)), left_out=()
+    )
 
 
 def pack_side_chains(backbone: Structure) -> Structure | None:
     """`backbone` with new side chains, or None if it is too tangled to pack."""
     count = len(backbone)
-    plain = replace(backbone, chain=np.full(count, "A"), number=np.arange(count) + 1, insertion=np.full(count, ""))
+    plain = replace(
+        backbone, chain=np.full(count, "A"), number=np.arange(count) + 1, insertion=np.full(count, "")
+    )
     with TemporaryDirectory() as folder:
         Path(folder, "in.pdb").write_text(pdb_text(plain))
         command = [packer(), "-i", "in.pdb", "-o", "out.pdb"]
         try:
-            subprocess.run(command, cwd=folder, capture_output=True, check=True, timeout=_PACKING_SECONDS * (1 + count // 200))
+            subprocess.run(
+                command,
+                cwd=folder,
+                capture_output=True,
+                check=True,
+                timeout=_PACKING_SECONDS * (1 + count // 200),
+            )
         except subprocess.SubprocessError:
             return None
         packed = as_structure(Path(folder, "out.pdb"))
-    return replace(backbone, coords=packed.coords, residue=packed.residue, slot=packed.slot, source_index=packed.source_index)
+    return replace(
+        backbone,
+        coords=packed.coords,
+        residue=packed.residue,
+        slot=packed.slot,
+        source_index=packed.source_index,
+    )

@@ -1,0 +1,228 @@
+"""The commands, in real PyMOL."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import qa_pymol
+from helpers import BAD, GOOD, NATIVE, ROOT, SHARED, atom_lines, needs_shared
+from matplotlib.image import imread
+from pymol import cmd
+
+import qacore
+from qacore.report.colours import UNSCORED, quality_colours
+
+
+@pytest.fixture(autouse=True)
+def session():
+    cmd.reinitialize()
+    cmd.load(GOOD, "good")
+    cmd.load(BAD, "bad")
+    cmd.spectrum("count", "rainbow", "good")
+    cmd.alter("all", "b = index / 10")
+
+
+def atoms(expression, selection="all"):
+    values = []
+    cmd.iterate(selection, f"values.append(({expression}))", space={"values": values})
+    return values
+
+
+def snapshot():
+    per_atom = atoms("model, index, color, b, reps, s.label_connector_color")
+    return per_atom, cmd.get_coords().tolist(), cmd.get_names("all"), cmd.get_view()
+
+
+def colours(selection):
+    return np.array([cmd.get_color_tuple(index) for index in atoms("color", selection)])
+
+
+def pymol(*commands):
+    arguments = [word for command in commands for word in ("-d", command)]
+    command = [sys.executable, "-m", "pymol", "-ckq", *arguments]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    return result.stdout + result.stderr
+
+
+def test_qa_score_ranks_colours_and_leaves_b_factors(capsys):
+    before = atoms("b")
+    best, worst = qa_pymol.qa_score(quiet=0)
+    assert (best.name, worst.name) == ("good", "bad")
+    assert best.quality == pytest.approx(qacore.score(GOOD).quality, abs=1e-5)
+    for result in (best, worst):
+        np.testing.assert_allclose(
+            colours(f"{result.name} and name CA"), quality_colours(result.residue_quality), atol=0.06
+        )
+    assert atoms("b") == before
+    assert "qa_poor_to_good" in cmd.get_names()
+    assert f"1    {best.quality:.3f}" in capsys.readouterr().out
+
+
+def test_qa_gradcam_colours_each_atom_as_the_api_says():
+    (result,) = qa_pymol.qa_gradcam("bad", poses=2)
+    expected = qacore.score(BAD, "3dcnn", poses=2, per_residue=True)
+    assert result.raw == pytest.approx(expected.raw, abs=1e-4)
+    wanted = quality_colours(expected.atom_quality[expected.structure.slot == 1])
+    np.testing.assert_allclose(colours("bad and name CA"), wanted, atol=0.06)
+
+
+def test_qa_restore_undoes_any_number_of_commands():
+    before = snapshot()
+    qa_pymol.qa_score()
+    qa_pymol.qa_gradcam("good and resi 1-60", poses=1)
+    assert snapshot() != before
+    qa_pymol.qa_restore("bad")
+    assert "qa_poor_to_good" in cmd.get_names()
+    qa_pymol.qa_restore()
+    assert snapshot() == before
+
+
+def test_colours_come_back_after_renaming_editing_and_reopening(tmp_path):
+    before = atoms("color", "good and resi 30-")
+    qa_pymol.qa_score("good")
+    cmd.set_name("good", "renamed")
+    cmd.remove("renamed and not resi 30-")
+    cmd.save(str(tmp_path / "s.pse"))
+    cmd.reinitialize()
+    cmd.load(str(tmp_path / "s.pse"))
+    qa_pymol.qa_restore()
+    assert atoms("color", "renamed") == before
+
+
+def test_a_colour_given_after_scoring_is_the_users():
+    qa_pymol.qa_score("good")
+    cmd.color("pink", "good and resi 5")
+    qa_pymol.qa_score("good")
+    cmd.color("teal", "good and resi 6")
+    qa_pymol.qa_restore()
+    assert set(atoms("color", "good and resi 5+6")) == {
+        cmd.get_color_index(name) for name in ("pink", "teal")
+    }
+
+
+def test_store_b_and_a_reference():
+    cmd.load(NATIVE, "native")
+    for reference in ("native", str(NATIVE)):
+        (result,) = qa_pymol.qa_score("good", reference=reference, store="b")
+        assert result.comparison.gdt_ts == pytest.approx(qacore.compare(GOOD, NATIVE).gdt_ts)
+    np.testing.assert_allclose(atoms("b", "good and name CA"), 100 * result.residue_quality, atol=1e-3)
+
+
+def test_states():
+    cmd.load(GOOD, "movie")
+    cmd.load(BAD, "movie")
+    first, second = qa_pymol.qa_score("movie", state=0)
+    assert (first.state, second.state) == (1, 2)
+    cmd.frame(2)
+    assert {(r.name, r.state) for r in qa_pymol.qa_score("movie or good")} == {("movie", 2), ("good", 1)}
+    qa_pymol.qa_score("movie", state=0)
+    np.testing.assert_allclose(
+        colours("movie and name CA"), quality_colours(second.residue_quality), atol=0.06
+    )
+
+
+def test_odd_names_and_numbering_hydrogens_and_waters():
+    lines = [
+        f"{line[:21]} {90 - int(line[22:26]) // 2:4}{' A'[int(line[22:26]) % 2]}{line[27:]}"
+        for line in atom_lines(GOOD)
+    ]
+    water = "HETATM 9000  O   HOH W 900      10.000  10.000  10.000  1.00  0.00           O"
+    cmd.delete("all")
+    cmd.read_pdbstr("\n".join([*lines, water]), "a+b.1-x")
+    (result,) = qa_pymol.qa_score()
+    assert result.quality == pytest.approx(qacore.score(GOOD).quality, abs=1e-5)
+    assert result.message == "left out 1 water"
+    np.testing.assert_allclose(colours("solvent"), [UNSCORED], atol=0.01)
+    cmd.load(GOOD, "good")
+    cmd.h_add("good")
+    assert qa_pymol.qa_score("good")[0].quality == pytest.approx(result.quality, abs=1e-5)
+    assert len(set(atoms("color", "good and resi 20"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"selection": "resi 9999"}, "no atoms"),
+        ({"selection": "absent"}, "not a valid selection"),
+        ({"selection": "name CA"}, "cannot be judged"),
+        ({"state": 5}, "state 5"),
+        ({"device": "abacus"}, "device"),
+        ({"model": "absent"}, "unknown model"),
+        ({"poses": "many"}, "whole number"),
+        ({"reference": "all"}, "2 objects"),
+        ({"store": "q"}, "store"),
+    ],
+)
+def test_bad_input_changes_nothing(options, cause):
+    before = snapshot()
+    with pytest.raises(qacore.InputError, match=cause):
+        qa_pymol.qa_score(**options)
+    assert snapshot() == before
+
+
+def test_non_finite_coordinates_spoil_only_their_object(capsys):
+    cmd.alter_state(1, "bad and index 7", "x = float('nan')", space={"float": float})
+    before = atoms("color", "bad")
+    assert [result.name for result in qa_pymol.qa_score()] == ["good"]
+    assert "bad: non-finite" in capsys.readouterr().out
+    assert atoms("color", "bad") == before
+
+
+def test_the_command_line_has_help_tables_and_one_line_errors():
+    output = pymol(
+        "import qa_pymol, sys",
+        "help qa_gradcam",
+        "print('torch at start:', 'torch' in sys.modules)",
+        f"load {GOOD}, good",
+        "qa_score good, model=3dcnn, poses=2",
+        "qa_score resi 9999",
+    )
+    assert "torch at start: False" in output
+    assert "layer = the layer to explain" in output
+    assert "rank  quality" in output
+    assert "qa_score: the selection 'resi 9999' has no atoms" in output
+    assert "Traceback" not in output
+
+
+def test_tab_completes_commands_selections_and_models():
+    complete = cmd._parser.complete
+    assert [complete(text).strip(", ") for text in ("qa_gr", "qa_score goo", "qa_score good, 3")] == [
+        "qa_gradcam",
+        "qa_score good",
+        "qa_score good, 3dcnn",
+    ]
+
+
+@pytest.mark.skipif(not shutil.which("xvfb-run"), reason="there is no virtual display")
+def test_the_demo_opens_a_window_with_coloured_models(tmp_path):
+    command = ["xvfb-run", "-a", sys.executable, ROOT / "viewer_scripts" / "run_demo.py"]
+    command += ["-d", f"png {tmp_path / 'demo.png'}, 300, 200, ray=1", "-d", "quit"]
+    environment = {name: value for name, value in os.environ.items() if name != "WAYLAND_DISPLAY"}
+    result = subprocess.run(command, capture_output=True, text=True, timeout=240, check=True, env=environment)
+    assert "OpenGL" in result.stdout
+    assert result.stdout.count("rank  quality") == 2
+    red, _, blue = imread(tmp_path / "demo.png")[..., :3].reshape(-1, 3).T
+    assert min((red > blue + 0.2).mean(), (blue > red + 0.2).mean()) > 0.01
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    "name",
+    [
+        "TS188_1",
+        "modeller_1SG.pdb",
+        "protenix_5sb2.cif",
+        "charmm_adk.pdb",
+        "1orc.pdb",
+        "1A8O.pdb",
+        "3JQH.cif",
+        "amber_unordered.pdb",
+    ],
+)
+def test_real_files_score_as_on_the_command_line(name):
+    path = SHARED / "formats" / name
+    cmd.load(path, "real", format="cif" if name.endswith(".cif") else "pdb")
+    assert qa_pymol.qa_score("real")[0].quality == pytest.approx(qacore.score(path).quality, abs=1e-4)

@@ -1,0 +1,19 @@
+# Ranks sample decoys, and colours them by Grad-CAM. Run it from the top of the checkout.
+import qa_pymol
+
+load sample_data/1tii_A/native.pdb
+load sample_data/1tii_A/01_close.pdb, close
+load sample_data/1tii_A/06_domain.pdb, domain
+load sample_data/1tii_A/04_loops.pdb, loops
+load sample_data/1tii_A/02_misaligned.pdb, misaligned
+load sample_data/1tii_A/05_threaded.pdb, threaded
+extra_fit name CA, native, quiet=1
+
+qa_score all, reference=native
+qa_gradcam all, poses=12
+
+dss
+as cartoon
+set grid_mode, 1
+orient native
+zoom all, -4
