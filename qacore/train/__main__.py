@@ -40,14 +40,14 @@ def _parser() -> argparse.ArgumentParser:
         return model
 
     add("evidence", "the part of `local` that learns from natives", "of natives", 22_000, 3e-3, 0.04)
-    cnn = add("3dcnn", "the 3D convolutional network", "with one folder a target", 6000, None, 0.15)
+    cnn = add("3dcnn", "the 3D convolutional network", "with one folder a target", 9000, None, 0.15)
     cnn.add_argument(
         "--recipe", choices=["thin", "paper"], default="thin", help="default: thin, for little data"
     )
     cnn.add_argument(
         "--start", metavar="WEIGHTS", help="`3dcnn` or a file to fine-tune (default: random weights)"
     )
-    local = add("local", "the per-residue model", "with one folder a target", 2000, None, 0.15)
+    local = add("local", "the per-residue model", "with one folder a target", 1500, None, 0.15)
     local.add_argument(
         "--start",
         metavar="WEIGHTS",

@@ -145,7 +145,7 @@ class ThinDataTask(PaperTask):
                 steer = partial(towards_isotropic, freedom=0.5)
                 layer.weight.register_hook(steer)
                 layer.weight.data = layer.weight.data if start else 2 * steer(layer.weight.data)
-        self.targets, self.chances = split.draws(_worth)
+        self.targets, self.chances = split.draws(_worth, extra_share=0.5, balance=0)
 
     def optimizer(self) -> torch.optim.Optimizer:
         early = [*self.cnn.layers[: self._EARLY].parameters(), *self.probes.parameters()]

@@ -77,23 +77,22 @@ class Split:
         more = [t for path in extra for t in load_targets(path) if not held & {t.group, t.sequence}]
         return cls(list(compress(targets, ~mask)), validation, more)
 
-    def draws(self, worth: Callable[[Target], float], balance: float = 0) -> tuple[list[Target], np.ndarray]:
+    def draws(self, worth: Callable[[Target], float], extra_share: float, balance: float) -> tuple[list[Target], np.ndarray]:
         """The judgeable targets to train on, and the chance of drawing each, in proportion to its `worth`.
 
-        The extra targets get half of the draws. A `balance` of 1 gives each `set` the same share of its half.
+        The extra targets get `extra_share` of the draws. A `balance` of 1 gives each `set` an equal chance.
         """
-        halves = [
-            [kept for target in half if (kept := target.judgeable())] for half in (self.training, self.extra)
-        ]
-        chances = []
-        for half in filter(None, halves):
-            weights = np.array([worth(target) for target in half])
-            sets = np.unique([target.subset for target in half], return_inverse=True)[1]
-            weights /= np.bincount(sets, weights)[sets] ** balance
-            chances.append(weights / weights.sum())
-        if not chances:
+        targets: list[Target] = []
+        chances = np.empty(0)
+        for part, share in ((self.training, 1 - extra_share), (self.extra, extra_share)):
+            if kept := list(filter(None, map(Target.judgeable, part))):
+                weights = np.array([worth(target) for target in kept])
+                sets = np.unique([target.subset for target in kept], return_inverse=True)[1]
+                weights /= np.bincount(sets, weights)[sets] ** balance
+                targets, chances = targets + kept, np.append(chances, share * weights / weights.sum())
+        if not targets:
             raise InputError(f"no training model covers {MIN_COVERAGE:.0%} of its native")
-        return halves[0] + halves[1], np.concatenate(chances) / len(chances)
+        return targets, chances / chances.sum()
 
     def record(self, start: Weights | None) -> dict[str, Any]:
         """What a weight file says of its data, and of the weights that it started from."""

@@ -42,7 +42,7 @@ class LocalTask(Task):
         self.learning_rate, self.device = rate or (5e-3 if fresh else 5e-4), device
         self.record = split.record(start)
 
-        self.targets, self.chances = split.draws(_worth, balance=0.5)
+        self.targets, self.chances = split.draws(_worth, extra_share=0.3, balance=0.5)
         if not any(np.isfinite(decoy.lddt) for target in self.targets for decoy in target.decoys):
             raise InputError("`local` learns lDDT: give each target a native.pdb, or add an lddt column")
         self.has_real = any(target.subset != "made" for target in self.targets)
