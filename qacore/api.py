@@ -124,7 +124,7 @@ def _doubts(structure: Structure) -> list[str]:
 
 def _score_local(network: LocalModel, structure: Structure, name: str) -> Score:
     whole = has_backbone(structure)
-    warnings = ()
+    warnings: tuple[str, ...] = ()
     if not whole.all():
         structure, warnings = (
             structure.select(whole),

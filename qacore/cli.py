@@ -63,6 +63,9 @@ def _parser() -> argparse.ArgumentParser:
     decoys.add_argument(
         "--sample", type=bounded(int, 1), metavar="N", help="use only N of the natives, at random"
     )
+    decoys.add_argument(
+        "--kinds", nargs="+", metavar="KIND", help="kinds of decoy to make in turn (default: all)"
+    )
     add_seed(decoys)
     return parser
 
@@ -135,7 +138,9 @@ def _evaluate(options: argparse.Namespace) -> int:
 def _decoys(options: argparse.Namespace) -> int:
     from qacore.train.decoys.maker import write_decoy_set
 
-    count = write_decoy_set(options.natives, options.out, options.count, options.seed, options.sample)
+    count = write_decoy_set(
+        options.natives, options.out, options.count, options.seed, options.sample, options.kinds
+    )
     print(f"wrote {count} decoys under {options.out}")
     return 0
 

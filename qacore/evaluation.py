@@ -138,8 +138,9 @@ def write_report(results: Sequence[TargetResult], out: Path, model: str, **optio
     )
 
     target, spread = largest[0].target.thinned(_SPREAD_DECOYS), {}
+    options.update(poses=_SPREAD_POSES, per_residue=False)
     for decoy in target.decoys:
-        score = api.score(decoy.structure, model, **options | {"poses": _SPREAD_POSES, "per_residue": False})
+        score = api.score(decoy.structure, model, **options)
         if score.pose_scores is None:
             return
         spread[f"{decoy.name} (GDT_TS {decoy.gdt_ts:.2f})"] = score.pose_scores

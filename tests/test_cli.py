@@ -39,11 +39,11 @@ def test_score_ranks_and_writes_both_tables(tmp_path, capsys, native):
     assert printed.index(GOOD.name) < printed.index(BAD.name)
     expected = qacore.score(GOOD, native=NATIVE)
     assert rows_of(tmp_path / "s.csv")[1] == {
-        "path": str(GOOD), "state": "1", "model": "local", "residues": "187", "quality": f"{expected.quality:.4f}",
+        "path": str(GOOD), "state": "1", "model": "local", "residues": "186", "quality": f"{expected.quality:.4f}",
         "raw": "", "sd": "", "status": "ok", "message": "",
         **{name: f"{getattr(expected.comparison, name):.4f}" for name in ("gdt_ts", "tm_score", "lddt")},
     }  # fmt: skip
-    residues = rows_of(tmp_path / "r.csv")[187:]
+    residues = rows_of(tmp_path / "r.csv")[186:]
     assert list(residues[0]) == ["path", "state", "chain", "number", "insertion", "name", "quality"]
     assert [(int(row["number"]), row["name"]) for row in residues] == list(
         zip(native.number, native.name, strict=True)

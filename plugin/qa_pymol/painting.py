@@ -13,7 +13,7 @@ from qacore.report.colours import ANCHOR_COLOURS, ANCHORS, UNSCORED, quality_col
 from .selection import Model
 
 COLOUR_BAR = "qa_poor_to_good"
-_KEPT = "s.label_connector_color"
+_KEPT = "label_connector_color"
 _LEVELS = 50
 _NAMES = [*(f"qa_level_{level}" for level in range(_LEVELS + 1)), "qa_unscored"]
 
@@ -30,10 +30,9 @@ def paint(model: Model, rows: np.ndarray, quality: np.ndarray, selection: str, c
     index, values = model.index[np.isfinite(values)].tolist(), values[np.isfinite(values)]
     palette = _palette(cmd)
     colours = dict(zip(index, np.take(palette, np.rint(values * _LEVELS).astype(int)).tolist(), strict=True))
-    space = {"ours": set(palette), "colours": colours, "grey": palette[-1]}
+    space = {"ours": set(palette), "colours": colours, "grey": palette[-1], "keep": _keep}
     atoms = f"({selection}) and %{model.name}"
-    cmd.alter(atoms, f"if color not in ours: {_KEPT} = color", space=space)
-    cmd.alter(atoms, "color = colours.get(index, grey)", space=space)
+    cmd.alter(atoms, "color in ours or keep(s, color); color = colours.get(index, grey)", space=space)
     if store:
         cmd.alter(
             atoms,
@@ -51,17 +50,29 @@ def show_colour_bar(cmd: Any) -> None:
 
 def restore(selection: str, cmd: Any) -> int:
     """Give back the colours that `paint` replaced, and return how many. An atom recoloured since keeps its colour."""
+    ours = {cmd.get_color_index(name) for name in _NAMES} - {-1}
     restored: list[int] = []
-    space = {"ours": {cmd.get_color_index(name) for name in _NAMES} - {-1}, "restored": restored}
+
+    def take_back(settings: Any) -> int:
+        restored.append(settings[_KEPT])
+        _keep(settings, None)
+        return restored[-1]
+
     cmd.alter(
-        selection, f"if color in ours: color = {_KEPT}; {_KEPT} = None; restored.append(index)", space=space
+        selection,
+        "color = take_back(s) if color in ours else color",
+        space={"ours": ours, "take_back": take_back},
     )
     cmd.recolor(selection)
-    left: list[int] = []
-    cmd.iterate("all", "if color in ours: left.append(index)", space=space | {"left": left})
-    if not left and COLOUR_BAR in cmd.get_names("objects"):
+    in_use: set[int] = set()
+    cmd.iterate("all", "in_use.add(color)", space={"in_use": in_use})
+    if not ours & in_use and COLOUR_BAR in cmd.get_names("objects"):
         cmd.delete(COLOUR_BAR)
     return len(restored)
+
+
+def _keep(settings: Any, colour: int | None) -> None:
+    settings[_KEPT] = colour
 
 
 def _palette(cmd: Any) -> list[int]:

@@ -43,6 +43,10 @@ class Cnn3d(nn.Module):
     def forward(self, grids: Tensor) -> Tensor:
         return self.layers(grids)[:, 0]
 
+    def span(self, done: int, layer: int | None = None) -> nn.Sequential:
+        """The layers after number `done`, up to and with `layer`."""
+        return nn.Sequential(*list(self.layers)[done:layer])
+
     def quality(self, raw: float) -> float:
         """The estimate of GDT_TS for a raw score."""
         return float(torch.sigmoid(self.calibration[1] - self.calibration[0] * raw))
@@ -50,7 +54,7 @@ class Cnn3d(nn.Module):
     def cell_centres(self, layer: int) -> tuple[int, int]:
         """The stride and offset of a layer, numbered from 1: its cell i is centred on stride * i + offset."""
         stride, offset = 1, 0
-        for module in list(self.layers)[:layer]:
+        for module in self.span(0, layer):
             if isinstance(module, nn.Conv3d | nn.MaxPool3d):
                 offset += stride
             if isinstance(module, nn.MaxPool3d):

@@ -55,7 +55,7 @@ def residue_features(
     )
     reach = np.digitize(pairs.separation, [around.NEAR_IN_CHAIN + 1, _LONG_RANGE])
     ends = 3 * np.append(pairs.first, pairs.second) + np.tile(reach, 2)
-    features = {}
+    features: dict[str, np.ndarray] = {}
     for name, values in by_pair.items():
         sums = np.bincount(ends, np.tile(values * pairs.weight, 2), 3 * len(structure)).reshape(-1, 3)
         features |= {

@@ -25,6 +25,7 @@ _ATOM_GROUPS = len(chem.ATOM_TYPES) + 4  # the backbone's atoms apart from the s
 _SHELLS = 4
 SHELL_FEATURES = _ATOM_GROUPS * _SHELLS
 BURIAL_FEATURES = 4
+_ENCLOSURE_SCALE = np.array([4, 15, 6, 30], np.float32)
 DISTANCE_BINS = 13  # 0.5 A apart, from 2 A to the cutoff
 
 
@@ -158,9 +159,7 @@ class Atoms:
         """(A, SHELL_FEATURES) neighbours by group and distance, and (A, BURIAL_FEATURES) how they enclose it."""
         shells, enclosure = _environments(self.coords, self.group, self.place, *self.pairs)
         lopsided = np.linalg.norm(enclosure[:, 2:].reshape(-1, 2, 3), axis=2)
-        return np.sqrt(shells + 0.1) - 0.6, np.hstack([enclosure[:, :2], lopsided]) / np.float32(
-            [4, 15, 6, 30]
-        ) - 1
+        return np.sqrt(shells + 0.1) - 0.6, np.hstack([enclosure[:, :2], lopsided]) / _ENCLOSURE_SCALE - 1
 
     def count_contacts(self, counts: np.ndarray) -> None:
         """Add to `counts`, (2, ATOM_CLASSES, ATOM_CLASSES, DISTANCE_BINS), of local and non-local pairs."""

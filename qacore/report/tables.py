@@ -38,11 +38,23 @@ class Row:
 
     @classmethod
     def of(cls, path: str, state: int, score: Score) -> "Row":
-        true = {name: getattr(score.comparison, name, None) for name in NATIVE_COLUMNS}
-        numbers = (len(score.structure), score.quality, score.raw, score.sd)
-        sequences = tuple(sorted(score.structure.sequences))
-        head = (path, state, score.model, score.status, score.message)
-        return cls(*head, *numbers, **true, estimates=score.estimates, sequences=sequences)
+        true = score.comparison
+        return cls(
+            path,
+            state,
+            score.model,
+            score.status,
+            score.message,
+            len(score.structure),
+            score.quality,
+            score.raw,
+            score.sd,
+            true.gdt_ts if true else None,
+            true.tm_score if true else None,
+            true.lddt if true else None,
+            score.estimates,
+            tuple(sorted(score.structure.sequences)),
+        )
 
 
 def residue_rows(path: str, state: int, score: Score) -> Iterator[list[Cell]]:

@@ -5,6 +5,7 @@ import re
 import zlib
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import gemmi
 import numpy as np
@@ -19,7 +20,7 @@ Source = str | Path | gemmi.Structure | Structure
 
 _MMCIF = re.compile(rb"(?:\s*#[^\n]*\n)*\s*data_", re.IGNORECASE)
 # gemmi reads a coordinate that is not a number as 0.
-_BAD_COORDINATE = re.compile(rb"\n(?:ATOM  |HETATM).{24}(?![-+ .\d]{24})(.{0,24})")
+_BAD_COORDINATE = re.compile(rb"\n(?:ATOM  |HETATM).{24}(?!(?:(?! {8})[-+ .\d]{8}){3})(.{0,24})")
 # Programs write text of their own over the element and charge, which start after this column.
 _LAST_PDB_COLUMN = 76
 
@@ -60,7 +61,7 @@ def parse(data: bytes, name: str = "") -> gemmi.Structure:
             raise InputError(
                 f"non-finite or unreadable coordinates on line {line}: {bad[1].decode('latin-1')!r}"
             )
-        return gemmi.read_pdb_string(data, max_line_length=_LAST_PDB_COLUMN, split_chain_on_ter=True)
+        return gemmi.read_pdb_string(data + b"\n", max_line_length=_LAST_PDB_COLUMN, split_chain_on_ter=True)
     except InputError:
         raise
     except (RuntimeError, ValueError, IndexError, OSError, EOFError, zlib.error) as error:
@@ -102,7 +103,7 @@ def atom_tables(structure: gemmi.Structure) -> list[AtomTable]:
     ]
 
 
-def _text(codes: np.ndarray) -> np.ndarray:
+def _text(codes: Any) -> np.ndarray:
     """Rows of character codes as a str array, with a lone blank as the empty string."""
     points = codes.reshape(len(codes), -1).astype(np.uint8).astype(np.uint32)
     text = points.view(f"U{points.shape[1]}")[:, 0]

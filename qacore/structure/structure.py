@@ -31,11 +31,20 @@ class Structure:
 
     @cached_property
     def chain_index(self) -> np.ndarray:
-        """(R,) chains numbered from 0. Unnamed chains are told apart where the numbering starts again."""
-        backbone = self.by_slot()[:, chem.CA]
-        apart = ~(np.linalg.norm(np.diff(backbone, axis=0), axis=1) < CA_STEP_LIMIT)
-        restarts = apart & (self.number[1:] <= self.number[0]) & (np.diff(self.number) < 0)
-        return np.concatenate([[0], np.cumsum((self.chain[1:] != self.chain[:-1]) | restarts)])
+        """(R,) chains numbered from 0. Two of one name part at a gap, after an OXT or where numbers repeat."""
+        atoms = self.by_slot()
+        starts = self.chain[1:] != self.chain[:-1]
+        gaps = ~starts & (np.linalg.norm(np.diff(atoms[:, chem.CA], axis=0), axis=1) > CA_STEP_LIMIT)
+        for last in np.flatnonzero(gaps):
+            starts[last] = np.isfinite(atoms[last, chem.OXT, 0]) or self._numbers_repeat(last)
+        return np.append(0, np.cumsum(starts))
+
+    def _numbers_repeat(self, last: int) -> bool:
+        """Whether the numbering falls back after residue `last`, into numbers that its chain has used."""
+        if self.number[last + 1] >= self.number[last]:
+            return False
+        rows = np.flatnonzero((self.chain == self.chain[last]) & (self.insertion == ""))
+        return bool(np.isin(self.number[rows[rows > last]], self.number[rows[rows <= last]]).any())
 
     @property
     def chains(self) -> list[np.ndarray]:

@@ -131,9 +131,11 @@ class ThinDataTask(PaperTask):
         super().__init__(split, start, rate=rate, seed=seed, device=device)
         self.live_steps = 0 if start else self._LIVE_NORM_STEPS
         self.probes = nn.ModuleList(nn.Linear(channels, 1) for channels in self._PROBED.values()).to(device)
-        early, late = self.cnn.layers[: self._EARLY], self.cnn.layers[self._EARLY :]
+        early, late = self.cnn.span(0, self._EARLY), self.cnn.span(self._EARLY)
         self.stand_ins = {layer: IsotropicConv(layer) for layer in late if isinstance(layer, nn.Conv3d)}
-        self.late = nn.Sequential(*(self.stand_ins.get(layer, layer) for layer in late))
+        self.late = nn.Sequential(
+            *(self.stand_ins[layer] if isinstance(layer, nn.Conv3d) else layer for layer in late)
+        )
         self.network = nn.ModuleList([early, self.late, self.probes])
         for conv, stand_in in self.stand_ins.items() if start else ():
             stand_in.read_from(conv)
@@ -148,8 +150,11 @@ class ThinDataTask(PaperTask):
         self.targets, self.chances = split.draws(_worth, extra_share=0.5, balance=0)
 
     def optimizer(self) -> torch.optim.Optimizer:
-        early = [*self.cnn.layers[: self._EARLY].parameters(), *self.probes.parameters()]
-        groups = [{"params": early}, {"params": self.late.parameters(), "lr": self.learning_rate / 10}]
+        early = [*self.cnn.span(0, self._EARLY).parameters(), *self.probes.parameters()]
+        groups: list[dict] = [
+            {"params": early},
+            {"params": self.late.parameters(), "lr": self.learning_rate / 10},
+        ]
         return torch.optim.Adam(groups, self.learning_rate, betas=(0.9, 0.99), fused=True)
 
     def rate(self, step: int, steps: int) -> float:

@@ -77,7 +77,9 @@ class Split:
         more = [t for path in extra for t in load_targets(path) if not held & {t.group, t.sequence}]
         return cls(list(compress(targets, ~mask)), validation, more)
 
-    def draws(self, worth: Callable[[Target], float], extra_share: float, balance: float) -> tuple[list[Target], np.ndarray]:
+    def draws(
+        self, worth: Callable[[Target], float], extra_share: float, balance: float
+    ) -> tuple[list[Target], np.ndarray]:
         """The judgeable targets to train on, and the chance of drawing each, in proportion to its `worth`.
 
         The extra targets get `extra_share` of the draws. A `balance` of 1 gives each `set` an equal chance.

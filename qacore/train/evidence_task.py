@@ -78,7 +78,7 @@ class EvidenceTask(Task):
         gains = [self._gains(*example, rng) for example in batch]
         # Residues count equally, whatever the size of their protein.
         return -torch.stack(
-            [len(n) / 300 * sum(g.values()) for (n, _), g in zip(batch, gains, strict=True)]
+            [len(n) / 300 * torch.stack([*g.values()]).sum() for (n, _), g in zip(batch, gains, strict=True)]
         ).sum()
 
     def validate(self) -> dict[str, float]:

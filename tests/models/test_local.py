@@ -34,7 +34,7 @@ def test_pose_and_numbering_do_not_matter(seed):
 
 def test_the_order_of_chains_does_not_matter(native):
     chains = [part(native, 0, 60), part(native, 62, 120), part(native, 122, 187)]
-    order = np.concatenate([np.arange(118, 183), np.arange(60), np.arange(60, 118)])
+    order = np.concatenate([np.arange(118, 182), np.arange(60), np.arange(60, 118)])
     assert_same_scores(qacore.score(joined(chains[2], *chains[:2])), qacore.score(joined(*chains)), order)
 
 

@@ -34,7 +34,7 @@ def test_a_moved_and_renumbered_native_is_perfect(native):
 def test_what_a_model_lacks_counts_as_wrong_and_what_a_native_lacks_is_unlabelled(native):
     half = part(native, 40, 140)
     result = qacore.compare(half, native)
-    assert result.gdt_ts == result.coverage == pytest.approx(100 / len(native))
+    assert [result.gdt_ts, result.coverage] == pytest.approx([100 / len(native)] * 2)
     result = qacore.compare(native, half)
     assert result.lddt == 1
     assert np.flatnonzero(np.isfinite(result.residue_lddt)).tolist() == list(range(40, 140))

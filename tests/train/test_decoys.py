@@ -7,7 +7,7 @@ from qacore.cli import main
 from qacore.structure import chemistry as chem
 from qacore.structure.geometry import backbone_atoms, backbone_torsions
 from qacore.structure.neighbours import pairs_within
-from qacore.train.decoys.chain import build
+from qacore.train.decoys.chain import Trace, build
 from qacore.train.decoys.maker import RECIPES, make_decoys
 
 
@@ -40,7 +40,7 @@ def test_decoys_are_whole_bonded_and_no_tangle(native, decoys):
         assert decoy.sequences == native.sequences
         assert decoy.side_chain_share == 1
         atoms = decoy.by_slot()
-        bonds = np.linalg.norm(atoms[1:, chem.N] - atoms[:-1, chem.C], axis=1)
+        bonds = np.linalg.norm(atoms[1:, chem.N] - atoms[:-1, chem.C], axis=1)[Trace.of(native).bonded]
         assert np.abs(bonds - 1.33).mean() < 0.15, recipe
         assert bonds.max() < 2.2, recipe
         i, j, _ = pairs_within(atoms[:, chem.CA].copy(), 3.0)
@@ -51,7 +51,9 @@ def test_decoys_are_whole_bonded_and_no_tangle(native, decoys):
 def test_short_gapped_and_many_chained_natives_work(native, seed):
     gapped = part(native, 0, 30).select(np.abs(np.arange(30) - 15) > 2)
     for source in (part(native, 50, 70), joined(gapped, moved(part(native, 90, 115), seed, 5))):
-        for _, decoy in make_decoys(source, len(RECIPES), np.random.default_rng(seed), [native]):
+        for _, decoy in make_decoys(
+            source, len(RECIPES), np.random.default_rng(seed), [Trace.of(part(native, 100, 125 + 25 * seed))]
+        ):
             assert decoy.sequences == source.sequences
             assert np.isfinite(decoy.coords).all()
 

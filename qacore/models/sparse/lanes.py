@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, types
+from numba.extending import models, register_model
 
 from qacore.jit import kernel
 
 LANES = 16
+intrinsic: Any = extending.intrinsic  # callers omit the first argument, which its own type does not say
 Definition = tuple[Any, Callable[..., Any]]  # a signature, and the function that emits its code
 
 

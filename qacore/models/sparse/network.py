@@ -27,7 +27,7 @@ class SparseCnn3d:
         self.network, self.frozen = network, frozen
         self.device = network.calibration.device
         self.kernels = kernels and self.device.type == "cpu"
-        self._layers = dict(enumerate(network.layers, 1))
+        self._layers: dict[int, Any] = dict(enumerate(network.layers, 1))
         self._filters: dict[tuple[int, bool], tuple[Tensor, Tensor]] = {}
         self._lock = threading.Lock()
 
@@ -44,9 +44,7 @@ class SparseCnn3d:
 
     def finish(self, field: Field, layer: int) -> Tensor:
         """(P,) raw scores, from the output of `layer`."""
-        return self.network.layers[LAST_GRID_LAYER:](self.advance(field, layer, LAST_GRID_LAYER).dense())[
-            :, 0
-        ]
+        return self.network.span(LAST_GRID_LAYER)(self.advance(field, layer, LAST_GRID_LAYER).dense())[:, 0]
 
     def advance(self, field: Field, done: int, layer: int) -> Field:
         """From the output of layer `done` to that of `layer`."""

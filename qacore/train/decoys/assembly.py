@@ -96,11 +96,11 @@ def _anneal(
 
 
 @kernel
-def _energy(atoms: np.ndarray, attraction: np.ndarray, guided: np.ndarray, hardness: float) -> float:
+def _energy(atoms: np.ndarray, attraction: np.ndarray, guided: np.ndarray, hardness: np.float32) -> float:
     ca, cb = atoms[:, chem.CA].T.copy(), atoms[:, chem.CB].T.copy()
     count = len(atoms)
     f = np.float32  # single precision throughout, so that the inner loop is vectorised
-    total = 0.0
+    total = np.float64(0)
     for i in range(4, count):
         row = f(0)
         for j in range(i - 3):

@@ -1,12 +1,14 @@
 """Backbones built from torsion angles, and the fragments of real chains that supply the angles."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from qacore.jit import kernel
 from qacore.structure import chemistry as chem
 from qacore.structure.geometry import backbone_atoms, backbone_torsions, follows
+from qacore.structure.neighbours import pairs_within
 from qacore.structure.structure import Structure
 
 COIL, HELIX, STRAND = range(3)
@@ -31,14 +33,19 @@ class Trace:
         torsions[1:, 0][~bonded], torsions[:-1, 1:][~bonded] = torsions[0, 0], torsions[-1, 1:]
         return cls(atoms, torsions, structure.kind, bonded)
 
-    @property
+    @cached_property
+    def burial(self) -> np.ndarray:
+        """(R,) how many CB atoms lie within 10 A of each."""
+        i, j, _ = pairs_within(self.atoms[:, chem.CB].copy(), 10.0)
+        return np.bincount(np.append(i, j), minlength=len(self.kind))
+
+    @cached_property
     def secondary(self) -> np.ndarray:
         """(R,) HELIX or STRAND where three residues in a row have those torsions, else COIL."""
         phi, psi = np.degrees(self.torsions[:, :2].T)
         regions = {HELIX: (abs(phi + 65) < 35) & (abs(psi + 40) < 30), STRAND: (phi < -70) & (abs(psi) > 95)}
-        return sum(
-            state * (np.convolve(inside, np.ones(3), "same") == 3) for state, inside in regions.items()
-        )
+        runs = [np.convolve(inside, np.ones(3), "same") == 3 for inside in regions.values()]
+        return np.select(runs, list(regions), COIL)
 
 
 class Fragments:

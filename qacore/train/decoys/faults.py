@@ -9,16 +9,18 @@ from qacore.structure.geometry import small_rotations, superposition
 from qacore.structure.neighbours import pairs_within
 from qacore.train.decoys.assembly import HYDROPHOBICITY, assemble
 from qacore.train.decoys.chain import COIL, Fragments, Trace, build
+from qacore.train.decoys.recognition import align_to_template
 
+_DONORS = 24  # of the library, which lend fragments and backbones to thread on
 _MAX_ASSEMBLY = 500  # residues; assembly takes time in proportion to the cube
 
 
 class Draft:
     """A backbone on its way from the native to a decoy."""
 
-    def __init__(self, native: Trace, donors: list[Trace], rng: np.random.Generator) -> None:
-        self.native, self.donors, self.rng = native, donors, rng
-        self.fragments = Fragments([native, *donors])
+    def __init__(self, native: Trace, library: list[Trace], rng: np.random.Generator) -> None:
+        self.native, self.library, self.donors, self.rng = native, library, library[:_DONORS], rng
+        self.fragments = Fragments([native, *self.donors])
         self.atoms, self.torsions = native.atoms.copy(), native.torsions.copy()
         self.count = len(native.kind)
         self.hold = np.ones(self.count)  # how firmly each residue keeps its place in relaxation
@@ -43,7 +45,7 @@ class Draft:
 
     def wrong_loops(self, severity: float) -> None:
         """Loops and ends are built from fragments, the exposed ones most often."""
-        rng, burial = self.rng, _burial(self.atoms)
+        rng, burial = self.rng, self.trace.burial
         for segment in self._segments()[1:]:
             if rng.random() < severity * np.clip(1.5 - burial[segment[0]] / 14, 0.2, 1):
                 before, after = 1 + rng.poisson(1 + 3 * severity, 2)
@@ -87,9 +89,9 @@ class Draft:
         spare = len(template.kind) - self.count
         offsets = rng.integers(min(spare, 0) - 5, max(spare, 0) + 6, 8)
         if not fitting:
-            offsets = rng.choice([-1, 1], 8) * rng.integers(5, 8 + severity * self.count / 4, 8)
+            offsets = rng.choice([-1, 1], 8) * rng.integers(5, 8 + int(severity * self.count / 4), 8)
         # Like a threading program, slide each stretch to where it best buries its hydrophobic residues.
-        burial, liking = _burial(template.atoms), HYDROPHOBICITY[self.native.kind]
+        burial, liking = template.burial, HYDROPHOBICITY[self.native.kind]
         burial, liking = burial - burial.mean(), liking - liking.mean()
 
         def fit(rows: np.ndarray, offset: int) -> float:
@@ -97,15 +99,30 @@ class Draft:
 
         source = np.arange(self.count)
         offset = max(offsets, key=lambda offset: fit(source, offset))
-        for rows in np.array_split(source.copy(), max(self.count // rng.integers(15, 60), 1)):
+        for rows in np.array_split(source.copy(), max(self.count // int(rng.integers(15, 60)), 1)):
             source[rows] += max(offset + np.arange(-2, 3), key=lambda offset: fit(rows, offset))
+        self._copy(template, source)
+
+    def misrecognise(self, severity: float) -> None:
+        """A convincing wrong fold: of the whole library, the one that best suits the sequence."""
+        segments = self._segments()
+        fitting = [
+            other for other in self.library if 0.85 * self.count <= len(other.kind) <= 1.3 * self.count
+        ]
+        if not fitting:
+            return self.thread(severity)
+        searched = [
+            fitting[i] for i in self.rng.permutation(len(fitting))[: 1 + int(severity * len(fitting))]
+        ]
+        found = [(other, *align_to_template(self.native, segments, other)) for other in searched]
+        template, _, source = max(found, key=lambda result: result[1])
         self._copy(template, source)
 
     def refold(self, severity: float) -> None:
         """Ab initio folding of the whole chain or of its last part, guided by some true contacts."""
         if self.count > _MAX_ASSEMBLY:
             return self.thread(severity)
-        start = 0 if self.rng.random() < 0.7 else self.rng.integers(self.count // 3, 3 * self.count // 4)
+        start = 0 if self.rng.random() < 0.7 else int(self.rng.integers(self.count // 3, 3 * self.count // 4))
         folded = assemble(self.native, start, self.fragments, (1 - severity) ** 2, self.rng)
         self.atoms, self.torsions = folded.atoms, folded.torsions
         self.hold[:] = 0.3
@@ -126,7 +143,7 @@ class Draft:
         rows = np.clip(source, 0, len(template.kind) - 1)
         self.atoms, self.torsions = template.atoms[rows], template.torsions[rows]
         joined = (np.diff(source) == 1) & np.append(template.bonded, False)[rows[:-1]]
-        for at in np.flatnonzero(~joined & self.native.bonded):
+        for at in np.flatnonzero(~joined & self.native.bonded).tolist():
             if inside[0] <= at < inside[-1]:
                 reach = 2 + min(abs(source[at + 1] - source[at] - 1), 10) * 2 // 3
                 self._remodel(at + 1 - reach, at + 1 + reach)
@@ -164,11 +181,6 @@ class Draft:
                     torsions[inner],
                 )
         self.hold[start:stop] = 0.1
-
-
-def _burial(atoms: np.ndarray) -> np.ndarray:
-    i, j, _ = pairs_within(atoms[:, chem.CB].copy(), 10.0)
-    return np.bincount(np.append(i, j), minlength=len(atoms))
 
 
 def _clashes(atoms: np.ndarray) -> int:

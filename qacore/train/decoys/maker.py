@@ -21,7 +21,7 @@ from qacore.train.decoys.faults import Draft
 from qacore.train.decoys.relax import pack_side_chains, packer, relax, with_backbone
 
 RESIDUE_LIMITS = (20, 5000)
-_DONORS = 24  # other natives that lend fragments and wrong folds to each target
+_LIBRARY = 200  # other natives that lend fragments and wrong folds to each target
 # Each kind of decoy: its faults, with the range of each one's severity.
 RECIPES = {
     "close": [(Draft.drift, 0.0, 0.45), (Draft.wrong_loops, 0.0, 0.25)],
@@ -32,18 +32,23 @@ RECIPES = {
     "domain": [(Draft.drift, 0.0, 0.8), (Draft.misplace_domain, 0.0, 1.0), (Draft.wrong_loops, 0.0, 0.5)],
     "remote": [(Draft.drift, 0.5, 1.0), (Draft.misalign, 0.5, 1.0), (Draft.wrong_loops, 0.4, 1.0)],
     "guided": [(Draft.refold, 0.0, 0.3)],
+    "lookalike": [(Draft.misrecognise, 0.4, 0.9)],
 }
 
 
 def make_decoys(
-    native: Structure, count: int, rng: np.random.Generator, donors: Sequence[Structure] = ()
+    native: Structure,
+    count: int,
+    rng: np.random.Generator,
+    library: Sequence[Trace] = (),
+    kinds: Sequence[str] = tuple(RECIPES),
 ) -> Iterator[tuple[str, Structure]]:
     """`count` decoys, each with the name of its recipe. `native` must have a whole backbone."""
-    trace, others = Trace.of(native), [Trace.of(donor) for donor in donors]
+    trace = Trace.of(native)
     made = 0
     for _ in range(3 * count + 10):
-        recipe = list(RECIPES)[made % len(RECIPES)]
-        draft = Draft(trace, others, rng)
+        recipe = kinds[made % len(kinds)]
+        draft = Draft(trace, list(library), rng)
         for fault, mildest, worst in RECIPES[recipe]:
             fault(draft, rng.uniform(mildest, worst))
         atoms = relax(draft.trace, draft.hold)
@@ -57,19 +62,30 @@ def make_decoys(
     raise InputError("side chains could not be packed on its backbone")
 
 
-def write_decoy_set(paths: Sequence[str], out: Path, count: int, seed: int, sample: int | None = None) -> int:
+def write_decoy_set(
+    paths: Sequence[str],
+    out: Path,
+    count: int,
+    seed: int,
+    sample: int | None = None,
+    kinds: Sequence[str] | None = None,
+) -> int:
     """Write `count` decoys of each native, or of a random `sample` of them, and return how many in all."""
     packer()
+    kinds = kinds or tuple(RECIPES)
+    if unknown := set(kinds) - RECIPES.keys():
+        raise InputError(f"unknown kind of decoy {min(unknown)!r}: use {', '.join(RECIPES)}")
     if out.exists() and any(out.iterdir()):
         raise InputError(f"{out} is not empty: choose another --out")
     natives = _read_natives(paths)
     names = list(natives)
+    traces = [Trace.of(native) for native in natives.values()]
     chosen = np.random.default_rng(seed).permutation(len(names))[:sample]
     for index in tqdm(chosen, "natives", disable=None):
         rng = np.random.default_rng([seed, index])
         name, native = names[index], natives[names[index]]
-        donors = [natives[names[other]] for other in rng.permutation(len(names))[:_DONORS] if other != index]
-        _write_target(out / name, native, make_decoys(native, count, rng, donors))
+        library = [traces[other] for other in rng.permutation(len(names))[:_LIBRARY] if other != index]
+        _write_target(out / name, native, make_decoys(native, count, rng, library, kinds))
     return count * len(chosen)
 
 
