@@ -6,7 +6,6 @@ load sample_data/1tii_A/01_close.pdb, close
 load sample_data/1tii_A/06_domain.pdb, domain
 load sample_data/1tii_A/04_loops.pdb, loops
 load sample_data/1tii_A/02_misaligned.pdb, misaligned
-load sample_data/1tii_A/05_threaded.pdb, threaded
 extra_fit name CA, native, quiet=1
 
 qa_score all, reference=native
@@ -15,5 +14,14 @@ qa_gradcam all, poses=12
 dss
 as cartoon
 set grid_mode, 1
+set opaque_background, 1
+set label_size, 18
+set label_color, white
 orient native
-zoom all, -4
+zoom native, 2
+
+python
+for name in cmd.get_object_list():
+    cmd.pseudoatom(name, name="TAG", pos=cmd.get_position(), label=name)
+python end
+set label_position, (0, 24, 20)

@@ -30,9 +30,15 @@ def paint(model: Model, rows: np.ndarray, quality: np.ndarray, selection: str, c
     index, values = model.index[np.isfinite(values)].tolist(), values[np.isfinite(values)]
     palette = _palette(cmd)
     colours = dict(zip(index, np.take(palette, np.rint(values * _LEVELS).astype(int)).tolist(), strict=True))
-    space = {"ours": set(palette), "colours": colours, "grey": palette[-1], "keep": _keep}
+    ours = set(palette)
+
+    def swap(settings: Any, colour: int, atom: int) -> int:
+        if colour not in ours:
+            settings[_KEPT] = colour
+        return colours.get(atom, palette[-1])
+
     atoms = f"({selection}) and %{model.name}"
-    cmd.alter(atoms, "color in ours or keep(s, color); color = colours.get(index, grey)", space=space)
+    cmd.alter(atoms, "color = swap(s, color, index)", space={"swap": swap})
     if store:
         cmd.alter(
             atoms,
@@ -55,7 +61,7 @@ def restore(selection: str, cmd: Any) -> int:
 
     def take_back(settings: Any) -> int:
         restored.append(settings[_KEPT])
-        _keep(settings, None)
+        settings[_KEPT] = None
         return restored[-1]
 
     cmd.alter(
@@ -69,10 +75,6 @@ def restore(selection: str, cmd: Any) -> int:
     if not ours & in_use and COLOUR_BAR in cmd.get_names("objects"):
         cmd.delete(COLOUR_BAR)
     return len(restored)
-
-
-def _keep(settings: Any, colour: int | None) -> None:
-    settings[_KEPT] = colour
 
 
 def _palette(cmd: Any) -> list[int]:

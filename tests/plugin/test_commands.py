@@ -69,7 +69,7 @@ def test_qa_gradcam_colours_each_atom_as_the_api_says():
     np.testing.assert_allclose(colours("bad and name CA"), wanted, atol=0.06)
 
 
-def test_qa_restore_undoes_any_number_of_commands():
+def test_qa_restore_undoes_any_number_of_commands(capfd):
     before = snapshot()
     qa_pymol.qa_score()
     qa_pymol.qa_gradcam("good and resi 1-60", poses=1)
@@ -78,6 +78,7 @@ def test_qa_restore_undoes_any_number_of_commands():
     assert "qa_poor_to_good" in cmd.get_names()
     qa_pymol.qa_restore()
     assert snapshot() == before
+    assert capfd.readouterr().out == ""
 
 
 def test_colours_come_back_after_renaming_editing_and_reopening(tmp_path):
