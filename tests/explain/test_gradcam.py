@@ -57,7 +57,7 @@ def test_each_tile_of_a_wide_structure_is_explained_as_if_alone(small):
 def test_the_map_depends_on_what_the_network_learned():
     """The check of Adebayo et al. 2018: random weights must give another map than another seed of poses does."""
     trained, structure = load_3dcnn("3dcnn", "cpu"), qacore.read(GOOD.with_name("04_loops.pdb"))
-    first, second = (gradcam_of_atoms(trained, structure, [10], 8, seed)[0][0] for seed in (0, 1))
+    first, second = (gradcam_of_atoms(trained, structure, [10], 30, seed)[0][0] for seed in (0, 1))
     assert np.corrcoef(first, second)[0, 1] > 0.9
     similarities = []
     for seed in range(4):

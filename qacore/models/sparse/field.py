@@ -100,6 +100,7 @@ def batch_norm(field: Field, norm: nn.BatchNorm3d) -> Field:
         return replace(field, values=torch.addcmul(norm.bias - mean * scale, values, scale))
     cells = field.rows.numel()
     excess = values - values[0]  # zero in every empty cell, so that sums over rows are sums over cells
+    excess[: len(field.rows)] = 0  # as it is, but this keeps large gradients that only cancel out of the sums
     shift = excess.sum(0) / cells
     spread = excess.square().sum(0) / cells - shift.square()
     with torch.no_grad():

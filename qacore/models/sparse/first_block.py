@@ -23,9 +23,11 @@ def first_block(batch: Batch, weight: Tensor, bias: Tensor) -> Field:
     rows = np.repeat(np.arange(len(batch.counts), dtype=np.int32), _POOLED**3).reshape(-1, *[_POOLED] * 3)
     poses, count, start = [], len(rows), 0
     for pose, atoms in enumerate(batch.counts):
-        layout = _lay_out(coords[start : start + atoms], types[start : start + atoms], rows[pose], count)
-        poses.append((count, *layout))
-        count, start = count + len(layout[-1]), start + atoms
+        *layout, windows, at_edge = _lay_out(
+            coords[start : start + atoms], types[start : start + atoms], rows[pose], count
+        )
+        poses.append((count, *layout, windows, at_edge))
+        count, start = count + len(windows), start + atoms
     # Flipped, as each density is pushed to its outputs where a convolution pulls.
     taps = weight.flip(2, 3, 4).permute(1, 2, 3, 4, 0).contiguous()
     return Field((_SpreadAndPool.apply(taps, poses, count) + bias).relu_(), torch.from_numpy(rows))
@@ -38,10 +40,10 @@ class _SpreadAndPool(torch.autograd.Function):
         ctx.poses = poses
         weights, out = taps.detach().numpy(), taps.new_zeros(count, LANES)
         block = _scratch(poses, weights)
-        for first, shape, cells, types, density, windows in poses:
+        for first, shape, cells, types, density, windows, at_edge in poses:
             _spread(cells, types, density, weights, shape, block)
             window_maxima(block, windows, out.numpy()[first:])
-            _clear(windows, block)
+            _clear(windows, block, at_edge)
         return out
 
     @staticmethod
@@ -49,12 +51,12 @@ class _SpreadAndPool(torch.autograd.Function):
         weights, incoming = ctx.saved_tensors[0].detach().numpy(), gradient.contiguous().numpy()
         to_taps = np.zeros_like(weights)
         block, to_block = _scratch(ctx.poses, weights), _scratch(ctx.poses, weights)
-        for first, shape, cells, types, density, windows in ctx.poses:
+        for first, shape, cells, types, density, windows, at_edge in ctx.poses:
             _spread(cells, types, density, weights, shape, block)
             route_to_maxima(block, windows, incoming[first:], to_block)
             to_taps += _collect(cells, types, density, to_block, shape).reshape(weights.shape)
-            _clear(windows, block)
-            _clear(windows, to_block)
+            _clear(windows, block, at_edge)
+            _clear(windows, to_block, False)
         return torch.from_numpy(to_taps), None, None
 
 
@@ -67,8 +69,8 @@ def _scratch(poses: list[tuple], like: np.ndarray) -> np.ndarray:
 def _lay_out(coords: np.ndarray, types: np.ndarray, rows: np.ndarray, first_row: int) -> tuple:
     """Find one pose's densities, and number its pooled cells in `rows`.
 
-    Returns the shape of a block that holds the pose; the result of `_densities`; and the 27 places in the
-    block that each pooled cell reads.
+    Returns the shape of a block that holds the pose; the result of `_densities`; the 27 places in the
+    block that each pooled cell reads; and whether the block reaches the edge of the box.
     """
     corners = np.ceil(coords - coords.dtype.type(REACH)).astype(np.int64)
     low, shape = np.empty(3, np.int64), np.empty(3, np.int64)
@@ -100,7 +102,7 @@ def _lay_out(coords: np.ndarray, types: np.ndarray, rows: np.ndarray, first_row:
                     for tap in range(27):
                         windows[count, tap] = cell + taps[tap]
                     count += 1
-    return shape, cells, kinds, density, windows[:count]
+    return shape, cells, kinds, density, windows[:count], low.min() < 0 or (low + shape).max() > _SEEN
 
 
 @exact_kernel  # rounds as the voxelizer does, so that both agree on a cell at the very limit of an atom's reach
@@ -170,6 +172,9 @@ def _collect(
 
 
 @kernel
-def _clear(windows: np.ndarray, block: np.ndarray) -> None:
+def _clear(windows: np.ndarray, block: np.ndarray, at_edge: bool) -> None:
+    """Zero the block for the next pose. The windows cover all that was written, except at the box's edge."""
+    if at_edge:
+        block[:] = 0
     for cell in windows.ravel():
         store(block, cell * LANES, splat(block, 0))

@@ -23,6 +23,7 @@ class Draft:
         self.fragments = Fragments([native, *self.donors])
         self.atoms, self.torsions = native.atoms.copy(), native.torsions.copy()
         self.count = len(native.kind)
+        self.polished = False
         self.hold = np.ones(self.count)  # how firmly each residue keeps its place in relaxation
 
     @property
@@ -126,6 +127,11 @@ class Draft:
         folded = assemble(self.native, start, self.fragments, (1 - severity) ** 2, self.rng)
         self.atoms, self.torsions = folded.atoms, folded.torsions
         self.hold[:] = 0.3
+
+    def polish(self, severity: float) -> None:
+        """Refinement, which makes a model tidier but no more right: it may move, and close hydrogen bonds."""
+        self.polished = True
+        self.hold *= 1 - severity
 
     def _segments(self) -> list[np.ndarray]:
         """The chain, cut at a random residue of each loop."""

@@ -32,7 +32,10 @@ RECIPES = {
     "domain": [(Draft.drift, 0.0, 0.8), (Draft.misplace_domain, 0.0, 1.0), (Draft.wrong_loops, 0.0, 0.5)],
     "remote": [(Draft.drift, 0.5, 1.0), (Draft.misalign, 0.5, 1.0), (Draft.wrong_loops, 0.4, 1.0)],
     "guided": [(Draft.refold, 0.0, 0.3)],
-    "lookalike": [(Draft.misrecognise, 0.4, 0.9)],
+    "lookalike": [(Draft.misrecognise, 0.4, 0.9), (Draft.polish, 0.0, 0.5)],
+    "homologue": [(Draft.drift, 0.3, 1.0), (Draft.wrong_loops, 0.1, 0.6), (Draft.polish, 0.0, 0.5)],
+    "refined": [(Draft.refold, 0.1, 0.8), (Draft.polish, 0.5, 1.0)],
+    "shifted": [(Draft.drift, 0.2, 0.8), (Draft.misalign, 0.0, 0.6), (Draft.polish, 0.0, 0.5)],
 }
 
 
@@ -51,7 +54,7 @@ def make_decoys(
         draft = Draft(trace, list(library), rng)
         for fault, mildest, worst in RECIPES[recipe]:
             fault(draft, rng.uniform(mildest, worst))
-        atoms = relax(draft.trace, draft.hold)
+        atoms = relax(draft.trace, draft.hold, draft.polished)
         # Any decoy may be untidy, right or wrong, so that tidiness says nothing of quality.
         atoms += rng.normal(0, rng.choice([0, 0, 0.04, 0.1]), atoms.shape)
         if decoy := pack_side_chains(with_backbone(native, atoms)):

@@ -10,6 +10,7 @@ import numpy as np
 from qacore.errors import InputError
 from qacore.jit import kernel
 from qacore.structure import chemistry as chem
+from qacore.structure.geometry import unit
 from qacore.structure.io import as_structure, pdb_text
 from qacore.structure.neighbours import pairs_within
 from qacore.structure.structure import Structure
@@ -19,10 +20,11 @@ _RADII = np.array([1.5, 2.0, 1.75, 1.25, 2.0], np.float32)  # of N, CA, C, O and
 _PACKING_SECONDS = 20  # for each 200 residues; only a tangle takes this long
 
 
-def relax(trace: Trace, hold: np.ndarray) -> np.ndarray:
+def relax(trace: Trace, hold: np.ndarray, polish: bool = False) -> np.ndarray:
     """(R, 5, 3) atoms near the trace's, with sound bonds, its torsions and few clashes.
 
-    `hold`, (R,) from 0 to 1, says how firmly each residue is tied to where it starts.
+    `hold`, (R,) from 0 to 1, says how firmly each residue is tied to where it starts. With `polish`,
+    backbone hydrogen bonds that are nearly there are closed, whether right or wrong, as a force field would.
     """
     count = len(trace.kind)
     residue, slot = np.divmod(np.arange(5 * count), 5)
@@ -46,15 +48,37 @@ def relax(trace: Trace, hold: np.ndarray) -> np.ndarray:
     for tether in np.geomspace(0.04, 0.002, 8):
         i, j, _ = pairs_within(atoms, 5.0)
         i, j = i[residue[j] - residue[i] > 1], j[residue[j] - residue[i] > 1]
+        bonds = _hydrogen_bonds(atoms, trace.kind) if polish else ((),) * 4
+        every = tuple(np.append(a, b).astype(a.dtype) for a, b in zip(springs, bonds, strict=True))
         _descend(
             atoms,
             velocity,
             guide,
             (tether * hold[residue]).astype(np.float32),
-            springs,
+            every,
             (i, j, radii[i] + radii[j]),
         )
     return atoms.reshape(-1, 5, 3)
+
+
+def _hydrogen_bonds(atoms: np.ndarray, kind: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Springs that make a straight bond from each amide to the carbonyl that it points at, one to one."""
+    by_residue = atoms.reshape(-1, 5, 3)
+    count, carbonyl = len(kind), unit(by_residue[:, chem.O] - by_residue[:, chem.C])
+    # Where the oxygen of a perfect bond would be: each amide points against the carbonyl before it.
+    aim = by_residue[:, chem.N] - 2.9 * np.roll(carbonyl, 1, axis=0)
+    i, j, miss = pairs_within(np.vstack([aim, by_residue[:, chem.O]]), 3.5)
+    across = (i > 0) & (i < count) & (j >= count)
+    donor, acceptor, miss = i[across], j[across] - count, miss[across]
+    parallel = (carbonyl[donor - 1] * carbonyl[acceptor]).sum(axis=1)
+    usable = np.flatnonzero((np.abs(donor - acceptor) > 2) & (kind[donor] != chem.PRO) & (parallel > 0))
+    chosen = usable[np.argsort(miss[usable] - parallel[usable])]
+    for end in (donor, acceptor):
+        chosen = chosen[np.sort(np.unique(end[chosen], return_index=True)[1])]
+    d, a = 5 * donor[chosen], 5 * acceptor[chosen]
+    first = np.concatenate([d + chem.N, d + chem.N, d + chem.CA, d - 5 + chem.C])
+    second = np.concatenate([a + chem.O, a + chem.C, a + chem.O, a + chem.O])
+    return first, second, np.repeat([2.9, 4.05, 3.8, 3.85], len(d)), np.full(len(first), 0.15)
 
 
 @kernel
