@@ -1,8 +1,9 @@
 """``qacore evaluate``: how well a network, and its peers, rank labelled decoys."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from qacore import api
-from qacore.errors import InputError, blaming
+from qacore.errors import InputError
 from qacore.report import plots
 from qacore.report.tables import Cell, aligned, csv_file
 from qacore.results import Score
@@ -45,15 +46,21 @@ def read_peers(path: Path) -> Peers:
 
 
 def evaluate(targets: Sequence[Target], model: str, peers: Peers, **options: Any) -> list[TargetResult]:
-    """Score every decoy. `options` are those of `qacore.score`."""
+    """Score every decoy that can be judged. `options` are those of `qacore.score`."""
     if model in peers:
         raise InputError(f"a peer is also called {model!r}: rename its column")
     results = []
     for target in tqdm(targets, "scoring", leave=False, disable=None):
-        scores = []
+        scores, decoys = [], []
         for decoy in target.decoys:
-            with blaming(f"{target.name}/{decoy.name}"):
+            try:
                 scores.append(api.score(decoy.structure, model, **options))
+                decoys.append(decoy)
+            except InputError as error:
+                tqdm.write(f"left out {target.name}/{decoy.name}: {error}", sys.stderr)
+        if not decoys:
+            continue
+        target = replace(target, decoys=decoys)
         quality = np.array([score.quality for score in scores])
         figures = {model: _ranking(target.gdt_ts, quality) | _accuracy(target, scores)}
         for method, table in peers.items():
@@ -61,6 +68,8 @@ def evaluate(targets: Sequence[Target], model: str, peers: Peers, **options: Any
             if (known := np.isfinite(theirs)).mean() >= _PEER_COVERAGE:
                 figures[method] = _ranking(target.gdt_ts[known], theirs[known])
         results.append(TargetResult(target, quality, figures))
+    if not results:
+        raise InputError("no model of the data set could be scored")
     return results
 
 

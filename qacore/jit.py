@@ -9,3 +9,6 @@ kernel = numba.njit(
 
 # For the few sums whose rounding must not depend on the compiler.
 exact_kernel = numba.njit(cache=True, nogil=True, fastmath=False)
+
+# For code that is copied into its caller, so that constant arguments are folded into it.
+inlined = numba.njit(inline="always")

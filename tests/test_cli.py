@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import BAD, GOOD, NATIVE, SAMPLES, part
+from helpers import BAD, GOOD, NATIVE, SAMPLES, atom_lines, part
 
 import qacore
 from qacore.cli import main
@@ -128,6 +128,14 @@ def test_evaluate_sets_peers_beside_the_network(tmp_path, capsys):
     assert float(figures["contrary"]["loss"]) == pytest.approx(np.ptp(gdt_ts))
     assert (tmp_path / "out" / "funnels.png").read_bytes().startswith(b"\x89PNG")
     assert "95% intervals" in capsys.readouterr().out
+
+
+def test_evaluate_names_and_leaves_out_a_model_that_cannot_be_judged(tmp_path, capsys):
+    target = shutil.copytree(SAMPLES, tmp_path / "set" / SAMPLES.name)
+    (target / GOOD.name).write_text("\n".join(line for line in atom_lines(GOOD) if " CA " in line))
+    assert run("evaluate", target.parent, "--out", tmp_path) == 0
+    assert f"left out 1tii_A/{GOOD.name}" in capsys.readouterr().err
+    assert len(rows_of(tmp_path / "models.csv")) == len(rows_of(SAMPLES / "labels.csv")) - 1
 
 
 def test_evaluate_plots_the_3dcnns_spread_over_poses(tmp_path, monkeypatch):

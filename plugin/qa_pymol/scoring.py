@@ -6,6 +6,7 @@ from typing import Any
 
 from qacore import api
 from qacore.errors import InputError, blaming
+from qacore.models.loading import load_model
 from qacore.report.tables import Row, ranked_table
 from qacore.results import Score
 from qacore.structure.structure import Structure
@@ -27,6 +28,7 @@ def score_selection(
     if store not in ("", "b"):
         raise InputError(f"store must be b or empty, not {store!r}")
     models = selected_models(selection, state, cmd)
+    load_model(options["model"], options["device"])
     native = _native(reference, cmd) if reference else None
     scored, failures = [], {}
     for model in models:

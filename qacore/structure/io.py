@@ -19,8 +19,8 @@ MAX_FILE_BYTES = 1 << 30
 Source = str | Path | gemmi.Structure | Structure
 
 _MMCIF = re.compile(rb"(?:\s*#[^\n]*\n)*\s*data_", re.IGNORECASE)
-# gemmi reads a coordinate that is not a number as 0.
-_BAD_COORDINATE = re.compile(rb"\n(?:ATOM  |HETATM).{24}(?!(?:(?! {8})[-+ .\d]{8}){3})(.{0,24})")
+# gemmi reads a coordinate that is not a number as 0, and a wide character shifts the columns.
+_BAD_COORDINATE = re.compile(rb"\n(?:ATOM..|HETATM)(?![ -~]{24}(?:(?! {8})[-+ .\d]{8}){3}).{0,48}")
 # Programs write text of their own over the element and charge, which start after this column.
 _LAST_PDB_COLUMN = 76
 
@@ -56,12 +56,13 @@ def parse(data: bytes, name: str = "") -> gemmi.Structure:
             raise InputError("the file is empty")
         if _MMCIF.match(data):
             return gemmi.read_structure_string(data, merge_chain_parts=False, format=gemmi.CoorFormat.Mmcif)
+        data = b"\n".join([*data.splitlines(), b""])
         if bad := _BAD_COORDINATE.search(b"\n" + data):
             line = data.count(b"\n", 0, bad.start()) + 1
             raise InputError(
-                f"non-finite or unreadable coordinates on line {line}: {bad[1].decode('latin-1')!r}"
+                f"non-finite or unreadable coordinates on line {line}: {bad[0][1:].decode(errors='replace')!r}"
             )
-        return gemmi.read_pdb_string(data + b"\n", max_line_length=_LAST_PDB_COLUMN, split_chain_on_ter=True)
+        return gemmi.read_pdb_string(data, max_line_length=_LAST_PDB_COLUMN, split_chain_on_ter=True)
     except InputError:
         raise
     except (RuntimeError, ValueError, IndexError, OSError, EOFError, zlib.error) as error:

@@ -89,6 +89,10 @@ def test_other_programs_spellings_give_the_same_atoms(native, rewrite):
     assert structure.left_out == ()
 
 
+def test_old_mac_line_ends(native):
+    assert_same_atoms(read_lines(atom_lines(), "\r"), native)
+
+
 def test_mmcif_and_gzip_give_the_same_atoms(native, tmp_path):
     structure = gemmi.read_structure(str(NATIVE))
     structure.setup_entities()
@@ -143,13 +147,14 @@ def with_x(text):
         (with_x("nan"), "non-finite.* line 6"),
         (with_x("********"), "unreadable coordinates"),
         (with_x(""), "unreadable coordinates"),
+        (with_x("1.000").replace(" ", "\u00a0", 3), "unreadable coordinates"),
         (with_x("1e30"), "coordinates"),
         ("\n".join(atom_lines() * 2), "listed twice"),
     ],
     ids=lambda value: value[:20],
 )
 def test_bad_files_name_their_cause(tmp_path, text, cause):
-    (tmp_path / "bad.pdb").write_text(text)
+    (tmp_path / "bad.pdb").write_text(text, "utf-8")
     with pytest.raises(qacore.InputError, match=cause) as raised:
         qacore.read(tmp_path / "bad.pdb")
     assert "\n" not in str(raised.value)

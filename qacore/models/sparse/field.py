@@ -53,7 +53,7 @@ class Field:
         return (_take(self.values, rows) * weights[..., None]).sum(1)
 
 
-def number_rows(occupied: Tensor) -> tuple[Tensor, int]:
+def _number_rows(occupied: Tensor) -> tuple[Tensor, int]:
     """The `rows` of a field with this mask of occupied cells, and how many rows there are in all."""
     poses = len(occupied)
     numbers = occupied.flatten().cumsum(0, dtype=torch.int32).add_(poses - 1)
@@ -61,7 +61,7 @@ def number_rows(occupied: Tensor) -> tuple[Tensor, int]:
     return torch.where(occupied, numbers.view(occupied.shape), empty), int(numbers[-1]) + 1
 
 
-def reached(occupied: Tensor, stride: int) -> Tensor:
+def _reached(occupied: Tensor, stride: int) -> Tensor:
     """The mask of the output cells whose 3 x 3 x 3 window holds an occupied cell."""
     for axis in (1, 2, 3):
         first, second, third = occupied.unfold(axis, 3, stride).unbind(4)
@@ -74,7 +74,7 @@ def voxelize(batch: Batch) -> Field:
     where = (batch.pose[atom], *cells.unbind(1))
     occupied = torch.zeros(len(batch.counts), BOX, BOX, BOX, dtype=torch.bool, device=cells.device)
     occupied[where] = True
-    rows, count = number_rows(occupied)
+    rows, count = _number_rows(occupied)
     values = density.new_zeros(count * CHANNELS).index_add(
         0, rows[where].long() * CHANNELS + batch.types[atom], density
     )
@@ -112,10 +112,10 @@ def batch_norm(field: Field, norm: nn.BatchNorm3d) -> Field:
 
 def _windows(field: Field, stride: int) -> tuple[Tensor, Tensor]:
     """The (rows, 27, C) inputs of each row of the output, and the output's row numbers."""
-    occupied = reached(field.occupied, stride)
+    occupied = _reached(field.occupied, stride)
     inputs = field.rows.unfold(1, 3, stride).unfold(2, 3, stride).unfold(3, 3, stride)[occupied].flatten(1)
     empty = torch.arange(len(occupied), dtype=torch.int32, device=inputs.device)[:, None].expand(-1, 27)
-    return _take(field.values, torch.cat([empty, inputs])), number_rows(occupied)[0]
+    return _take(field.values, torch.cat([empty, inputs])), _number_rows(occupied)[0]
 
 
 def _take(values: Tensor, rows: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from torch import Tensor
 from qacore.jit import exact_kernel, kernel
 from qacore.models.sparse.field import Batch, Field
 from qacore.models.sparse.lanes import LANES, aligned_zeros, load, load_one, multiply_add, splat, store
+from qacore.models.sparse.occupancy import widen
 from qacore.models.sparse.pooling import route_to_maxima, window_maxima
 from qacore.voxel.density import BOX, CHANNELS, REACH
 
@@ -79,16 +80,10 @@ def _lay_out(coords: np.ndarray, types: np.ndarray, rows: np.ndarray, first_row:
         shape[axis] = min(max(corners[:, axis].max() + 5, 0), _SEEN) + _MARGIN - low[axis]
     cells, kinds, density = _densities(coords, types, corners, low, shape)
 
-    # A pooled cell reads 5^3 inputs. The block holds each at its first output, 2 cells down each axis.
+    # A pooled cell reads 5^3 inputs. `cells` places each input at its first output, 2 cells down each axis.
     marks = np.zeros(shape[0] * shape[1] * shape[2], np.bool_)
-    marks[cells] = True
-    for step in (1, shape[2], shape[1] * shape[2]):
-        spread = marks.copy()
-        for shift in (-2 * step, -step, step, 2 * step):
-            source, target = marks[max(shift, 0) :], spread[max(-shift, 0) :]
-            for cell in range(len(marks) - abs(shift)):
-                target[cell] |= source[cell]
-        marks = spread
+    marks[cells + 2 * (shape[1] * shape[2] + shape[2] + 1)] = True
+    marks = widen(marks, (1, shape[2], shape[1] * shape[2]), 4)
     first, stop = np.maximum(low // 2, 0), np.minimum((low + shape - 1) // 2, _POOLED)
     windows = np.empty((marks.size // 8 + 1, 27), np.int32)
     taps = np.array([(tap // 9 * shape[1] + tap // 3 % 3) * shape[2] + tap % 3 for tap in range(27)])

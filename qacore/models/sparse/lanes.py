@@ -99,7 +99,8 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Definition:
     """a * b + c."""
 
     def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.fadd(builder.fmul(*values[:2], flags=["contract"]), values[2], flags=["contract"])
+        flags = ["contract", "nnan", "ninf", "nsz"]  # so that a constant 0 or 1 costs nothing
+        return builder.fadd(builder.fmul(*values[:2], flags=flags), values[2], flags=flags)
 
     return a(a, b, c), emit
 

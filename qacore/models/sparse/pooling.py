@@ -6,15 +6,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from qacore.jit import kernel
-from qacore.models.sparse.field import Field, number_rows, reached
+from qacore.jit import inlined, kernel
+from qacore.models.sparse.field import Field
 from qacore.models.sparse.lanes import LANES, add, load, splat, store, where_less
+from qacore.models.sparse.occupancy import output_rows
 
 
 def max_pool(field: Field) -> Field:
     """As `field.max_pool`. Channels must be a multiple of 16."""
-    rows, count = number_rows(reached(field.occupied, 2))
-    return Field(_Pool.apply(field.values, field.rows.numpy(), rows.numpy(), count), rows)
+    rows, count = output_rows(field.rows.numpy(), 2)
+    values = _Pool.apply(field.values, field.rows.numpy(), rows, count)
+    return Field(values, torch.from_numpy(rows))
 
 
 class _Pool(torch.autograd.Function):
@@ -76,7 +78,7 @@ def route_to_maxima(
                 left = where_less(value, largest, left, zero)
 
 
-@kernel
+@inlined
 def _largest(values: np.ndarray, windows: np.ndarray, row: int, lane: int) -> Any:
     largest = splat(values, -np.inf)
     for tap in range(27):

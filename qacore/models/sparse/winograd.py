@@ -10,9 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from qacore.jit import kernel
-from qacore.models.sparse.field import Field, number_rows, reached
+from qacore.jit import inlined, kernel
+from qacore.models.sparse.field import Field
 from qacore.models.sparse.lanes import LANES, add, aligned_zeros, load, load_one, multiply_add, splat, store
+from qacore.models.sparse.occupancy import output_rows
 
 # From the points 0, 1, -1, 2 and infinity.
 _INPUT = np.array(
@@ -20,6 +21,7 @@ _INPUT = np.array(
 )
 _FILTER = np.array([[3, 0, 0], [-3, -3, -3], [-1, 1, -1], [1, 2, 4], [0, 0, 6]]) / 6
 _OUTPUT = np.array([[1, 1, 1, 1, 0], [0, 1, -1, 2, 0], [0, 1, 1, 4, 1]])
+_MATRICES = tuple(np.ascontiguousarray(m, np.float32) for m in (_INPUT, _INPUT.T, _OUTPUT.T, _OUTPUT))
 _GROUP = 6  # tiles multiplied at once, which fill the vector registers
 _EMPTY, _PADDING = -1, -2  # in place of a corner: the tile of a pose's empty row, and one that fills a group
 _FILTER_3D = np.kron(np.kron(_FILTER, _FILTER), _FILTER)
@@ -33,10 +35,9 @@ def transform_filter(weight: Tensor) -> Tensor:
 
 def convolve(field: Field, filters: Tensor, bias: Tensor) -> Field:
     """As `field.convolve`, with the result of `transform_filter`. Channels must be multiples of 16."""
-    rows, count = number_rows(reached(field.occupied, 1))
-    return Field(
-        _Convolution.apply(field.values, filters, bias, field.rows.numpy(), rows.numpy(), count), rows
-    )
+    rows, count = output_rows(field.rows.numpy(), 1)
+    values = _Convolution.apply(field.values, filters, bias, field.rows.numpy(), rows, count)
+    return Field(values, torch.from_numpy(rows))
 
 
 class _Convolution(torch.autograd.Function):
@@ -56,7 +57,7 @@ class _Convolution(torch.autograd.Function):
         ctx.layout = rows, out_rows, tiles
         out = bias.repeat(count, 1)
         for part in _parts(tiles, filters):
-            _scatter(_times(_gather(values, rows, part, _INPUT), filters), out_rows, part, _OUTPUT, out)
+            _scatter(_times(_gather(values, rows, part, 5), filters), out_rows, part, 3, out)
         return out
 
     @staticmethod
@@ -66,10 +67,10 @@ class _Convolution(torch.autograd.Function):
         to_values = torch.zeros_like(values)
         to_filters = torch.zeros_like(filters) if ctx.needs_input_grad[1] else None
         for part in _parts(tiles, filters):
-            products = _gather(gradient, out_rows, part, _OUTPUT.T)
-            _scatter(_times(products, filters, transposed=True), rows, part, _INPUT.T, to_values)
+            products = _gather(gradient, out_rows, part, 3)
+            _scatter(_times(products, filters, transposed=True), rows, part, 5, to_values)
             if to_filters is not None:
-                to_filters.baddbmm_(_gather(values, rows, part, _INPUT).mT, products)
+                to_filters.baddbmm_(_gather(values, rows, part, 5).mT, products)
         return to_values, to_filters, gradient.sum(0) if ctx.needs_input_grad[2] else None, None, None, None
 
 
@@ -79,10 +80,9 @@ def _parts(tiles: np.ndarray, filters: Tensor) -> list[np.ndarray]:
     return [tiles[start : start + size] for start in range(0, len(tiles), size)]
 
 
-def _gather(values: Tensor, rows: np.ndarray, tiles: np.ndarray, matrix: np.ndarray) -> Tensor:
+def _gather(values: Tensor, rows: np.ndarray, tiles: np.ndarray, width: int) -> Tensor:
     planes = values.new_empty(125, len(tiles), values.shape[1])
-    array = values.detach().numpy()
-    _gather_tiles(array, rows, tiles, np.ascontiguousarray(matrix, array.dtype), planes.numpy())
+    _gather_tiles(values.detach().numpy(), rows, tiles, width, planes.numpy())
     return planes
 
 
@@ -93,9 +93,8 @@ def _times(planes: Tensor, filters: Tensor, transposed: bool = False) -> Tensor:
     return out
 
 
-def _scatter(planes: Tensor, rows: np.ndarray, tiles: np.ndarray, matrix: np.ndarray, values: Tensor) -> None:
-    array = values.numpy()
-    _scatter_tiles(planes.numpy(), rows, tiles, np.ascontiguousarray(matrix, array.dtype), array)
+def _scatter(planes: Tensor, rows: np.ndarray, tiles: np.ndarray, width: int, values: Tensor) -> None:
+    _scatter_tiles(planes.numpy(), rows, tiles, width, values.numpy())
 
 
 @kernel
@@ -105,15 +104,18 @@ def _occupied_tiles(rows: np.ndarray) -> np.ndarray:
     tiles = np.zeros((_GROUP + poses * (1 + ((side + 2) // 3) ** 3), 4), np.int64)
     tiles[:, 1], count = _PADDING, 0
     for pose in range(poses):
-        if (rows[pose] == pose).any():
+        grid, marks = rows[pose], np.zeros(((side + 2) // 3, (side + 2) // 3, side + 2), np.bool_)
+        for x in range(side):
+            for y in range(side):
+                for z in range(side):
+                    marks[x // 3, y // 3, z] |= grid[x, y, z] != pose
+        if grid.min() == pose:
             tiles[count] = pose, _EMPTY, 0, 0
             count += 1
-        for x in range(0, side, 3):
-            for y in range(0, side, 3):
-                for z in range(0, side, 3):
-                    if rows[pose, x : x + 3, y : y + 3, z : z + 3].max() > pose:
-                        tiles[count] = pose, x, y, z
-                        count += 1
+        for x, y, z in np.ndindex(len(marks), len(marks), len(marks)):
+            if marks[x, y, 3 * z] or marks[x, y, 3 * z + 1] or marks[x, y, 3 * z + 2]:
+                tiles[count] = pose, 3 * x, 3 * y, 3 * z
+                count += 1
     return tiles[: count + -count % _GROUP]
 
 
@@ -134,9 +136,21 @@ def _tile_rows(rows: np.ndarray, tile: np.ndarray, width: int, found: np.ndarray
 
 
 @kernel
-def _transform(block: np.ndarray, matrix: np.ndarray) -> None:
+def _transform(block: np.ndarray, width: int, inwards: bool) -> None:
+    """Take a tile of inputs (`width` 5) or outputs (3) into Winograd's domain, or out of it."""
+    if width == 5 and inwards:
+        _apply(block, _MATRICES[0], 5, 5)
+    elif width == 5:
+        _apply(block, _MATRICES[1], 5, 5)
+    elif inwards:
+        _apply(block, _MATRICES[2], 3, 5)
+    else:
+        _apply(block, _MATRICES[3], 5, 3)
+
+
+@inlined
+def _apply(block: np.ndarray, matrix: np.ndarray, before: int, after: int) -> None:
     """Apply `matrix`, of 3 or 5 rows and columns, in place along each axis of a (5, 5, 5, LANES) block."""
-    after, before = matrix.shape
     x, y, z = 25 * LANES, 5 * LANES, LANES
     for step, outer, outer_count, inner, inner_count in (
         (z, x, before, y, before),
@@ -149,46 +163,46 @@ def _transform(block: np.ndarray, matrix: np.ndarray) -> None:
                 v0, v1, v2 = load(block, at), load(block, at + step), load(block, at + 2 * step)
                 v3, v4 = load(block, at + 3 * step), load(block, at + 4 * step)
                 for row in range(after):
-                    total = multiply_add(load_one(matrix, row * before), v0, splat(block, 0))
-                    total = multiply_add(load_one(matrix, row * before + 1), v1, total)
-                    total = multiply_add(load_one(matrix, row * before + 2), v2, total)
+                    total = multiply_add(splat(block, matrix[row, 0]), v0, splat(block, 0))
+                    total = multiply_add(splat(block, matrix[row, 1]), v1, total)
+                    total = multiply_add(splat(block, matrix[row, 2]), v2, total)
                     if before == 5:
-                        total = multiply_add(load_one(matrix, row * before + 3), v3, total)
-                        total = multiply_add(load_one(matrix, row * before + 4), v4, total)
+                        total = multiply_add(splat(block, matrix[row, 3]), v3, total)
+                        total = multiply_add(splat(block, matrix[row, 4]), v4, total)
                     store(block, at + row * step, total)
 
 
 @kernel
 def _gather_tiles(
-    values: np.ndarray, rows: np.ndarray, tiles: np.ndarray, matrix: np.ndarray, planes: np.ndarray
+    values: np.ndarray, rows: np.ndarray, tiles: np.ndarray, width: int, planes: np.ndarray
 ) -> None:
     channels = values.shape[1]
     block, found = aligned_zeros(125, values), np.empty(125, np.int64)
     for tile in range(len(tiles)):
-        _tile_rows(rows, tiles[tile], matrix.shape[1], found)
+        _tile_rows(rows, tiles[tile], width, found)
         for lane in range(0, channels, LANES):
             for cell in range(125):
                 row = found[cell]
                 store(
                     block, cell * LANES, load(values, row * channels + lane) if row >= 0 else splat(block, 0)
                 )
-            _transform(block, matrix)
+            _transform(block, width, True)
             for cell in range(125):
                 store(planes, (cell * len(tiles) + tile) * channels + lane, load(block, cell * LANES))
 
 
 @kernel
 def _scatter_tiles(
-    planes: np.ndarray, rows: np.ndarray, tiles: np.ndarray, matrix: np.ndarray, values: np.ndarray
+    planes: np.ndarray, rows: np.ndarray, tiles: np.ndarray, width: int, values: np.ndarray
 ) -> None:
     channels = values.shape[1]
     block, found = aligned_zeros(125, values), np.empty(125, np.int64)
     for tile in range(len(tiles)):
-        _tile_rows(rows, tiles[tile], matrix.shape[0], found)
+        _tile_rows(rows, tiles[tile], width, found)
         for lane in range(0, channels, LANES):
             for cell in range(125):
                 store(block, cell * LANES, load(planes, (cell * len(tiles) + tile) * channels + lane))
-            _transform(block, matrix)
+            _transform(block, width, False)
             for cell in range(125):
                 if found[cell] >= 0:
                     at = found[cell] * channels + lane
