@@ -11,7 +11,16 @@ from qacore.models.features import FEATURES, residue_features
 from qacore.models.surroundings import Backbone, ResiduePairs
 from qacore.structure.structure import Structure
 
-_MEMBERS, _HIDDEN = 6, 24
+# Good packing and good local structure mark a near-perfect model, but also a polished wrong one. So of the
+# committee's members, two cannot see the first, and two see neither. These are prefixes of feature names.
+_PACKING = ("atom",)
+_LOCAL_STRUCTURE = (
+    *("pairs_short", "coupling_short", "contacts_short", "hydrogen_bonds_short", "helix", "strand"),
+    *("kind_from_torsions", "kind_from_both", "register_from_both", "torsions_from_sequence"),
+    *("expected_helix", "expected_strand"),
+)
+_HIDDEN_FEATURES = 4 * [()] + 2 * [_PACKING] + 2 * [_PACKING + _LOCAL_STRUCTURE]
+_MEMBERS, _WIDTH = len(_HIDDEN_FEATURES), 24
 
 
 class Head(nn.Module):
@@ -25,25 +34,24 @@ class Head(nn.Module):
         super().__init__()
         inputs = CONTEXTS * len(FEATURES)
         self.first = nn.Parameter(
-            torch.randn(_MEMBERS, _HIDDEN + 1, CONTEXTS, len(FEATURES)) / (3 * inputs) ** 0.5
+            torch.randn(_MEMBERS, _WIDTH + 1, CONTEXTS, len(FEATURES)) / (3 * inputs) ** 0.5
         )
-        self.first_bias = nn.Parameter(torch.zeros(_MEMBERS, _HIDDEN + 1, 1))
-        self.second = nn.Parameter(torch.randn(_MEMBERS, _HIDDEN, _HIDDEN) / (3 * _HIDDEN) ** 0.5)
-        self.second_bias = nn.Parameter(torch.zeros(_MEMBERS, _HIDDEN, 1))
-        self.last = nn.Parameter(torch.randn(_MEMBERS, 1, _HIDDEN) / (3 * _HIDDEN) ** 0.5)
+        self.first_bias = nn.Parameter(torch.zeros(_MEMBERS, _WIDTH + 1, 1))
+        self.second = nn.Parameter(torch.randn(_MEMBERS, _WIDTH, _WIDTH) / (3 * _WIDTH) ** 0.5)
+        self.second_bias = nn.Parameter(torch.zeros(_MEMBERS, _WIDTH, 1))
+        self.last = nn.Parameter(torch.randn(_MEMBERS, 1, _WIDTH) / (3 * _WIDTH) ** 0.5)
         self.first.data[:, 0] /= 10
         self.register_buffer("centre", torch.zeros(len(FEATURES)))
         self.register_buffer("spread", torch.ones(CONTEXTS, len(FEATURES)))
-        # Packed atoms show a near-perfect model, but also a polished wrong one, so half judge without them.
-        backbone_only = torch.tensor([not name.startswith("atom") for name in FEATURES])
-        self.register_buffer("sight", ((torch.arange(_MEMBERS) % 2 == 0)[:, None] | backbone_only).float())
+        sight = [[not name.startswith(hidden) for name in FEATURES] for hidden in _HIDDEN_FEATURES]
+        self.register_buffer("sight", torch.tensor(sight, dtype=torch.float32))
 
     def forward(self, contexts: Tensor) -> Tensor:
         """(members, R) logits of lDDT, from (R, CONTEXTS, FEATURES)."""
         inputs = ((contexts - self.centre) / self.spread).flatten(1)
         weights = (self.first * self.sight[:, None, None]).flatten(2).flatten(0, 1)
         linear, hidden = ((weights @ inputs.T).unflatten(0, (_MEMBERS, -1)) + self.first_bias).split(
-            [1, _HIDDEN], 1
+            [1, _WIDTH], 1
         )
         hidden = F.silu(torch.baddbmm(self.second_bias, self.second, F.silu(hidden)))
         return torch.baddbmm(linear, self.last, hidden)[:, 0]
