@@ -38,7 +38,7 @@ def median_seconds(*works: Callable[[], object], repeats: int = 3) -> list[float
 
 def run_qacore(*arguments: object) -> tuple[float, float]:
     """The seconds and peak GB of a `qacore` command in a new process, on Linux."""
-    code = "import sys; from qacore.cli import main; assert not main()\n"
+    code = "import sys; from qacore.cli import run; assert not run()\n"
     code += "sys.stderr.write(open('/proc/self/status').read())"
     start = time.perf_counter()
     result = subprocess.run(

@@ -37,10 +37,15 @@ def report(name: str, dense: float, fast: float) -> None:
 def scoring(residues: int) -> None:
     structure = protein(residues)
     grids = densities(*posed(structure, DENSE_POSES))  # made beforehand, which favours the dense network
-    dense, fast = median_seconds(
-        lambda: NETWORK(grids), lambda: qacore.score(structure, "3dcnn", device="cpu")
+    tuned = copy.deepcopy(NETWORK).to(memory_format=torch.channels_last_3d)
+    last = grids.contiguous(memory_format=torch.channels_last_3d).split(1)
+    dense, channels_last, fast = median_seconds(
+        lambda: NETWORK(grids),
+        lambda: [tuned(grid) for grid in last],
+        lambda: qacore.score(structure, "3dcnn", device="cpu"),
     )
     report(f"score, {residues} residues, a pose", dense / DENSE_POSES, fast / POSES)
+    report("  against dense in channels-last", channels_last / DENSE_POSES, fast / POSES)
 
 
 def gradcam(residues: int) -> None:

@@ -2,6 +2,6 @@
 
 import sys
 
-from qacore.cli import main
+from qacore.cli import run
 
-sys.exit(main())
+sys.exit(run())

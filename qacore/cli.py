@@ -1,6 +1,7 @@
 """The ``qacore`` command. Each subcommand imports what it needs, so that ``--help`` is quick."""
 
 import argparse
+import gc
 import sys
 from pathlib import Path
 
@@ -148,3 +149,11 @@ def _decoys(options: argparse.Namespace) -> int:
 def main(arguments: list[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     return exit_status(lambda: options.run(options))
+
+
+def run() -> int:
+    """`main` for a process of its own, which need not search torch's million objects for garbage."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status

@@ -18,45 +18,26 @@ def pairs_within(points: np.ndarray, cutoff: float) -> tuple[np.ndarray, np.ndar
     keys = keys[order]
     x, y, z = points[order, 0], points[order, 1], points[order, 2]
 
-    first, second = np.empty(40 * count, np.int32), np.empty(40 * count, np.int32)
-    squares = np.empty(40 * count, np.float32)
-    found = 0
+    first, second = np.empty(48 * count, np.int32), np.empty(48 * count, np.int32)
+    squares = np.empty(48 * count, np.float32)
+    found, limit = 0, np.float32(cutoff * cutoff)
     # A point meets the later half of its 27 cells: five runs, each of up to three cells along z.
     shifts = (0, side, side * side - side, side * side, side * side + side)
     starts, stops = np.zeros(5, np.int64), np.zeros(5, np.int64)
-    for a in range(count):
+    for a in range(np.uint64(count)):
         for run in range(5):
             while starts[run] < count and keys[starts[run]] < keys[a] + shifts[run] - 1:
                 starts[run] += 1
             while stops[run] < count and keys[stops[run]] <= keys[a] + shifts[run] + 1:
                 stops[run] += 1
-        starts[0] = a + 1
+        starts[0] = np.int64(a) + 1
         if found + count > len(first):
             first, second = np.concatenate((first, first)), np.concatenate((second, second))
             squares = np.concatenate((squares, squares))
         for run in range(5):
-            found = _scan(x, y, z, a, starts[run], stops[run], cutoff * cutoff, first, second, squares, found)
-    i, j = order[first[:found]], order[second[:found]]
-    return np.minimum(i, j), np.maximum(i, j), np.sqrt(squares[:found])
-
-
-@kernel
-def _scan(
-    x: np.ndarray,
-    y: np.ndarray,
-    z: np.ndarray,
-    a: int,
-    start: int,
-    stop: int,
-    limit: float,
-    first: np.ndarray,
-    second: np.ndarray,
-    squares: np.ndarray,
-    found: int,
-) -> int:
-    """Append the pairs of point `a` with a run of others. Writing every one avoids a branch."""
-    for b in range(start, stop):
-        square = (x[a] - x[b]) ** 2 + (y[a] - y[b]) ** 2 + (z[a] - z[b]) ** 2
-        first[found], second[found], squares[found] = a, b, square
-        found += square < limit
-    return found
+            for b in range(np.uint64(starts[run]), np.uint64(stops[run])):
+                square = (x[a] - x[b]) ** 2 + (y[a] - y[b]) ** 2 + (z[a] - z[b]) ** 2
+                at = np.uint64(found)  # every pair is written, and kept by moving on, which avoids a branch
+                first[at], second[at], squares[at] = min(order[a], order[b]), max(order[a], order[b]), square
+                found += square < limit
+    return first[:found], second[:found], np.sqrt(squares[:found])
