@@ -15,6 +15,7 @@ dss
 as cartoon
 set grid_mode, 1
 set opaque_background, 1
+set ambient, 0.4
 set label_size, 18
 set label_color, white
 orient native

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from itertools import chain, islice
 from typing import TypeVar
 
 import torch
@@ -38,7 +39,10 @@ def thread_map(
     The networks are many small operations, which scale better side by side than each split up.
     """
     workers = torch.get_num_threads()
-    if workers == 1 or device.type != "cpu" or getattr(_thread, "is_worker", False):
+    items = iter(items)
+    first = list(islice(items, 2))  # a lone item keeps all threads for itself
+    items = chain(first, items)
+    if workers == 1 or len(first) < 2 or device.type != "cpu" or getattr(_thread, "is_worker", False):
         yield from map(work, items)
         return
     pending: deque[Future[Result]] = deque()

@@ -1,10 +1,13 @@
 """A few numbers for each residue that sum up the evidence on it."""
 
+from collections import ChainMap
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from qacore.models import surroundings as around
+from qacore.models.devices import thread_map
 from qacore.models.evidence import KINDS, STATES, Evidence, observed_states
 from qacore.models.surroundings import Atoms, Backbone, ResiduePairs
 from qacore.structure import chemistry as chem
@@ -43,11 +46,20 @@ _CHUNK = 2048  # pairs or atoms at a time, which bounds memory and stays in the 
 _LONG_RANGE = 12  # residues apart
 
 
-@torch.no_grad()
 def residue_features(
     evidence: Evidence, structure: Structure, backbone: Backbone, pairs: ResiduePairs
 ) -> np.ndarray:
     """(R, FEATURES). Log-likelihood ratios are above zero where a residue looks native."""
+    halves = (
+        lambda: _backbone_evidence(evidence, backbone, pairs),
+        lambda: _atom_evidence(evidence, structure, backbone) | _setting(backbone, pairs),
+    )
+    features = ChainMap(*thread_map(lambda half: half(), halves, evidence.kind_prior.device))
+    return np.stack([features[name] for name in FEATURES], axis=1, dtype=np.float32)
+
+
+@torch.no_grad()
+def _backbone_evidence(evidence: Evidence, backbone: Backbone, pairs: ResiduePairs) -> dict[str, np.ndarray]:
     by_pair, messages = _pair_evidence(evidence, backbone, pairs)
     by_pair["contacts"] = np.ones_like(pairs.weight)
     by_pair["hydrogen_bonds"] = around.hydrogen_bonds(
@@ -57,13 +69,11 @@ def residue_features(
     ends = 3 * np.append(pairs.first, pairs.second) + np.tile(reach, 2)
     features: dict[str, np.ndarray] = {}
     for name, values in by_pair.items():
-        sums = np.bincount(ends, np.tile(values * pairs.weight, 2), 3 * len(structure)).reshape(-1, 3)
+        sums = np.bincount(ends, np.tile(values * pairs.weight, 2), 3 * len(backbone.kind)).reshape(-1, 3)
         features |= {
             f"{name}_{span}": sums[:, index] for index, span in enumerate(("short", "medium", "long"))
         }
-    features |= _residue_evidence(evidence, backbone, pairs, messages)
-    features |= _atom_evidence(evidence, structure, backbone) | _setting(backbone, pairs)
-    return np.stack([features[name] for name in FEATURES], axis=1, dtype=np.float32)
+    return features | _residue_evidence(evidence, backbone, pairs, messages)
 
 
 def _pair_evidence(
@@ -135,6 +145,7 @@ def _setting(backbone: Backbone, pairs: ResiduePairs) -> dict[str, np.ndarray]:
     }
 
 
+@torch.no_grad()
 def _atom_evidence(evidence: Evidence, structure: Structure, backbone: Backbone) -> dict[str, np.ndarray]:
     atoms = Atoms.of(structure, backbone)
     shells, burial = atoms.environments()
