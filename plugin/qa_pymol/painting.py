@@ -37,15 +37,11 @@ def paint(model: Model, rows: np.ndarray, quality: np.ndarray, selection: str, c
             settings[_KEPT] = colour
         return colours.get(atom, palette[-1])
 
-    atoms = f"({selection}) and %{model.name}"
-    cmd.alter(atoms, "color = swap(s, color, index)", space={"swap": swap})
-    if store:
-        cmd.alter(
-            atoms,
-            "b = values.get(index, b)",
-            space={"values": dict(zip(index, (100 * values).tolist(), strict=True))},
-        )
-    cmd.recolor(atoms)
+    # One pass, since the selection may itself depend on colours or B-factors.
+    stored = dict(zip(index, (100 * values).tolist(), strict=True)) if store else {}
+    expression = "color = swap(s, color, index); b = stored.get(index, b)"
+    cmd.alter(f"({selection}) and %{model.name}", expression, space={"swap": swap, "stored": stored})
+    cmd.recolor(f"%{model.name}")
 
 
 def show_colour_bar(cmd: Any) -> None:
@@ -69,7 +65,7 @@ def restore(selection: str, cmd: Any) -> int:
         "color = take_back(s) if color in ours else color",
         space={"ours": ours, "take_back": take_back},
     )
-    cmd.recolor(selection)
+    cmd.recolor()
     in_use: set[int] = set()
     cmd.iterate("all", "in_use.add(color)", space={"in_use": in_use})
     if not ours & in_use and COLOUR_BAR in cmd.get_names("objects"):

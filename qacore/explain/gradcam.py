@@ -13,7 +13,7 @@ from qacore.models.cnn3d import LAST_GRID_LAYER
 from qacore.models.devices import thread_map
 from qacore.models.posing import Part, posed_parts
 from qacore.models.sparse.field import Batch, Field
-from qacore.models.sparse.network import SparseCnn3d
+from qacore.models.sparse.network import FIRST_BLOCK, SparseCnn3d
 from qacore.structure.structure import Structure
 
 
@@ -34,10 +34,9 @@ def gradcam_of_atoms(
             )
         return part, torch.stack(values).sum(1).cpu().numpy(), raw.cpu().numpy()
 
+    parts = posed_parts(structure, poses, seed, network.device, fine=layers[0] < FIRST_BLOCK)
     total, scores = np.zeros((len(layers), len(structure.coords))), np.zeros(poses)
-    for part, values, raw in thread_map(
-        run, posed_parts(structure, poses, seed, network.device), network.device
-    ):
+    for part, values, raw in thread_map(run, parts, network.device):
         total[:, part.atoms] += values / poses
         scores[part.poses] += raw * (len(part.atoms) / len(structure.coords))
     return total, scores

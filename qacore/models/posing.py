@@ -26,13 +26,15 @@ class Part:
     batch: Batch
 
 
-def posed_parts(structure: Structure, poses: int, seed: int, device: torch.device) -> Iterator[Part]:
-    """Every pose of every tile, once."""
+def posed_parts(
+    structure: Structure, poses: int, seed: int, device: torch.device, fine: bool = False
+) -> Iterator[Part]:
+    """Every pose of every tile, once. `fine` makes small batches, for work at the input's resolution."""
     most_poses, most_atoms = _CPU_LIMITS if device.type == "cpu" else _DEVICE_LIMITS
     types = structure.atom_types
     for atoms in tiles(structure.coords):
         rng = np.random.default_rng(seed)
-        size = min(most_poses, -(-most_atoms // len(atoms)))
+        size = min(most_poses, -(-most_atoms // (len(atoms) * (10 if fine else 1))))
         tile_types = torch.as_tensor(types[atoms], device=device)
         for numbers in np.array_split(np.arange(poses), min(2 * -(-poses // (2 * size)), poses)):
             coords = torch.as_tensor(random_poses(structure.coords[atoms], len(numbers), rng), device=device)

@@ -35,7 +35,7 @@ class Structure:
         atoms = self.by_slot()
         starts = self.chain[1:] != self.chain[:-1]
         gaps = ~starts & (np.linalg.norm(np.diff(atoms[:, chem.CA], axis=0), axis=1) > CA_STEP_LIMIT)
-        for last in np.flatnonzero(gaps):
+        for last in np.flatnonzero(gaps).tolist():
             starts[last] = np.isfinite(atoms[last, chem.OXT, 0]) or self._numbers_repeat(last)
         return np.append(0, np.cumsum(starts))
 

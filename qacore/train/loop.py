@@ -59,10 +59,11 @@ class Run:
     def prepare(self) -> Weights | None:
         """Make the folder, and return the checkpoint to resume from. An earlier run is never overwritten."""
         self.out.mkdir(parents=True, exist_ok=True)
-        if not self.resume and any(self.out.glob("*.safetensors")):
+        used = any(self.out.glob("[!.]*.safetensors"))
+        if used and not self.resume:
             raise InputError(f"{self.out} holds an earlier run: add --resume, or choose another --out")
         if not (self.out / CHECKPOINT).exists():
-            if any(self.out.glob("*.safetensors")):
+            if used:
                 raise InputError(
                     f"{self.out} holds weights but no checkpoint to resume: choose another --out"
                 )

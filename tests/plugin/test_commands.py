@@ -112,6 +112,12 @@ def test_store_b_and_a_reference():
     np.testing.assert_allclose(atoms("b", "good and name CA"), 100 * result.residue_quality, atol=1e-3)
 
 
+def test_a_selection_by_colour_holds_for_the_whole_command():
+    cmd.color("pink", "bad")
+    (result,) = qa_pymol.qa_score("color pink", store="b")
+    np.testing.assert_allclose(atoms("b", "bad and name CA"), 100 * result.residue_quality, atol=1e-3)
+
+
 def test_states():
     cmd.load(GOOD, "movie")
     cmd.load(BAD, "movie")

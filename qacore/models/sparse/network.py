@@ -13,7 +13,7 @@ from qacore.models.sparse import pooling, winograd
 from qacore.models.sparse.field import Batch, Field
 from qacore.models.sparse.first_block import first_block
 
-_FIRST_BLOCK = 3
+FIRST_BLOCK = 3  # the first pool
 
 
 class SparseCnn3d:
@@ -37,9 +37,9 @@ class SparseCnn3d:
 
     def start(self, batch: Batch, layer: int) -> Field:
         """The output of `layer`."""
-        if self.kernels and layer >= _FIRST_BLOCK and not batch.coords.requires_grad:
+        if self.kernels and layer >= FIRST_BLOCK and not batch.coords.requires_grad:
             first = self._layers[1]
-            return self.advance(first_block(batch, first.weight, first.bias), _FIRST_BLOCK, layer)
+            return self.advance(first_block(batch, first.weight, first.bias), FIRST_BLOCK, layer)
         return self.advance(plain.voxelize(batch), 0, layer)
 
     def finish(self, field: Field, layer: int) -> Tensor:

@@ -48,7 +48,7 @@ def relax(trace: Trace, hold: np.ndarray, polish: bool = False) -> np.ndarray:
     for tether in np.geomspace(0.04, 0.002, 8):
         i, j, _ = pairs_within(atoms, 5.0)
         i, j = i[residue[j] - residue[i] > 1], j[residue[j] - residue[i] > 1]
-        bonds = _hydrogen_bonds(atoms, trace.kind) if polish else ((),) * 4
+        bonds = _hydrogen_bonds(atoms, trace.kind) if polish else (np.empty(0),) * 4
         every = tuple(np.append(a, b).astype(a.dtype) for a, b in zip(springs, bonds, strict=True))
         _descend(
             atoms,
