@@ -19,10 +19,6 @@ set ambient, 0.4
 set label_size, 18
 set label_color, white
 orient native
-zoom native, 2
-
-python
-for name in cmd.get_object_list():
-    cmd.pseudoatom(name, name="TAG", pos=cmd.get_position(), label=name)
-python end
-set label_position, (0, 24, 20)
+zoom native, 4
+label resi 6 and name CA, model
+set label_position, (0, 23, 20)

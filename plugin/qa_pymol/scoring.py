@@ -51,9 +51,8 @@ def score_selection(
     if not quiet:
         print(ranked_table([Row.of(result.name, result.state, result) for result in results]))
         meaning = "Grad-CAM" if results[0].gradcam else "each residue's estimated lDDT"
-        print(
-            f"Colours show {meaning}: red is poor, blue is good, grey is not scored. qa_restore undoes them."
-        )
+        print(f"Colours show {meaning}, until qa_restore.")
+        print("Red is poor, blue is good, grey is not scored.")
     for name, message in failures.items():
         print(f"Not scored: {name}: {message}")
     return results

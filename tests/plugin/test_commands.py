@@ -211,8 +211,11 @@ def test_the_demo_opens_a_window_with_coloured_models(tmp_path):
     result = subprocess.run(command, capture_output=True, text=True, timeout=240, check=True, env=environment)
     assert "OpenGL" in result.stdout
     assert result.stdout.count("rank  quality") == 2
-    red, _, blue = imread(tmp_path / "demo.png")[..., :3].reshape(-1, 3).T
-    assert min((red > blue + 0.2).mean(), (blue > red + 0.2).mean()) > 0.01
+    red, _, blue = imread(tmp_path / "demo.png")[..., :3].transpose(2, 0, 1)
+    native, misaligned = np.s_[:100, :100], np.s_[100:, 100:200]
+    assert (blue > red + 0.2)[native].sum() > 200
+    assert (red > blue + 0.2)[native].sum() == 0
+    assert (red > blue + 0.2)[misaligned].sum() > 50
 
 
 @needs_shared
