@@ -21,4 +21,4 @@ set label_color, white
 orient native
 zoom native, 4
 label resi 6 and name CA, model
-set label_position, (0, 23, 20)
+set label_position, (-5, -25, 20)

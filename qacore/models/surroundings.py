@@ -1,6 +1,7 @@
 """What lies around each residue and atom, as numbers that do not depend on the pose.
 
-Every number is a continuous function of the coordinates, so rounding them changes little.
+Apart from where the chain counts as broken, every number is a continuous function of the coordinates, so
+rounding them changes little.
 """
 
 from dataclasses import dataclass
