@@ -17,7 +17,7 @@ from qacore.report.tables import Cell, aligned, csv_file
 from qacore.results import Score
 from qacore.structure.io import read_bytes
 from qacore.train.dataset import Decoy, Target
-from qacore.train.metrics import RANKING, mean_interval, pearson, ranking
+from qacore.train.metrics import RANKING, known_mean, mean_interval, pearson, ranking
 from qacore.train.tables import number, read_table
 
 Peers = dict[str, dict[tuple[str, str], float]]  # by method, then by target and model; higher is better
@@ -80,11 +80,11 @@ def _ranking(gdt_ts: np.ndarray, quality: np.ndarray) -> dict[str, float]:
 
 def _accuracy(target: Target, scores: list[Score]) -> dict[str, float]:
     truth = [decoy.lddt for decoy in target.decoys] if scores[0].estimates == "lDDT" else target.gdt_ts
-    figures = {"error": mean_interval(np.abs(np.array([score.quality for score in scores]) - truth))[0]}
+    figures = {"error": known_mean(np.abs(np.array([score.quality for score in scores]) - truth))}
     if scores[0].residue_quality is not None:
         pairs = [_by_residue(decoy, score) for decoy, score in zip(target.decoys, scores, strict=True)]
         figures["residue_r"] = pearson(*np.hstack(pairs))
-        figures["within_model_r"] = mean_interval(np.array([pearson(*pair) for pair in pairs]))[0]
+        figures["within_model_r"] = known_mean([pearson(*pair) for pair in pairs])
     return figures
 
 

@@ -26,19 +26,17 @@ def gradcam_of_atoms(
 
     def run(part: Part) -> tuple[Part, np.ndarray, np.ndarray]:
         maps, raw = gradcam_maps(network, part.batch, layers)
-        values = []
-        for layer, field in zip(layers, maps, strict=True):
-            stride, offset = network.network.cell_centres(layer)
-            values.append(
-                field.sample(part.batch.pose, (part.batch.coords - offset) / stride).view(len(raw), -1)
-            )
+        values = [
+            network.at_atoms(field, layer, part.batch).view(len(raw), -1)
+            for layer, field in zip(layers, maps, strict=True)
+        ]
         return part, torch.stack(values).sum(1).cpu().numpy(), raw.cpu().numpy()
 
     parts = posed_parts(structure, poses, seed, network.device, fine=layers[0] < FIRST_BLOCK)
     total, scores = np.zeros((len(layers), len(structure.coords))), np.zeros(poses)
     for part, values, raw in thread_map(run, parts, network.device):
         total[:, part.atoms] += values / poses
-        scores[part.poses] += raw * (len(part.atoms) / len(structure.coords))
+        scores[part.poses] += raw * part.share
     return total, scores
 
 

@@ -22,6 +22,7 @@ class Part:
     """Some poses of one tile of a structure."""
 
     atoms: np.ndarray  # indices of the tile's atoms
+    share: float  # of the structure's atoms, which is the tile's weight in its score
     poses: slice
     batch: Batch
 
@@ -38,7 +39,12 @@ def posed_parts(
         tile_types = torch.as_tensor(types[atoms], device=device)
         for numbers in np.array_split(np.arange(poses), min(2 * -(-poses // (2 * size)), poses)):
             coords = torch.as_tensor(random_poses(structure.coords[atoms], len(numbers), rng), device=device)
-            yield Part(atoms, slice(numbers[0], numbers[-1] + 1), Batch.of_poses(coords, tile_types))
+            yield Part(
+                atoms,
+                len(atoms) / len(types),
+                slice(numbers[0], numbers[-1] + 1),
+                Batch.of_poses(coords, tile_types),
+            )
 
 
 def pose_scores(network: SparseCnn3d, structure: Structure, poses: int, seed: int) -> np.ndarray:
@@ -50,5 +56,5 @@ def pose_scores(network: SparseCnn3d, structure: Structure, poses: int, seed: in
 
     scores = np.zeros(poses)
     for part, raw in thread_map(run, posed_parts(structure, poses, seed, network.device), network.device):
-        scores[part.poses] += raw * (len(part.atoms) / len(structure.coords))
+        scores[part.poses] += raw * part.share
     return scores

@@ -121,9 +121,8 @@ class ThinDataTask(PaperTask):
     _TARGETS, _DECOYS = 2, 3
     _EARLY = 14
     _PROBED = {GRADCAM_LAYER: 32, 13: 64}  # noqa: RUF012 (layer: channels)
-    _LIVE_NORM_STEPS = (
-        400  # after these, batch norm keeps its statistics: a small batch's follow its proteins' size
-    )
+    # After these steps, batch norm keeps its statistics: a small batch's follow its proteins' size.
+    _LIVE_NORM_STEPS = 400
 
     def __init__(
         self, split: Split, start: Weights | None, *, rate: float | None, seed: int, device: torch.device
@@ -178,11 +177,8 @@ class ThinDataTask(PaperTask):
         loss = lddt.new_zeros(())
         for layer, probe in zip(self._PROBED, self.probes, strict=True):
             field, done = self.sparse.advance(field, done, layer), layer
-            stride, offset = self.cnn.cell_centres(layer)
             logits = replace(field, values=probe(field.values) / 4)
-            estimate = logits.sample(batch.pose[sample], (batch.coords[sample] - offset) / stride)[
-                :, 0
-            ].sigmoid()
+            estimate = self.sparse.at_atoms(logits, layer, batch)[sample, 0].sigmoid()
             loss = loss + 2 * F.mse_loss(estimate, lddt[sample], reduction="sum") / max(len(estimate), 1)
         raws = self.late(self.sparse.advance(field, done, self._EARLY).dense())[:, 0]
         truths = raws.new_tensor([decoy.gdt_ts for decoy in decoys])

@@ -15,7 +15,7 @@ from qacore.structure.geometry import has_backbone
 from qacore.train.dataset import Decoy, Split, Target
 from qacore.train.loop import Task
 from qacore.train.losses import sample_bins
-from qacore.train.metrics import mean_interval, mean_ranking, pearson
+from qacore.train.metrics import known_mean, mean_ranking, pearson
 
 _TARGETS, _DECOYS = 6, 4  # in a step
 
@@ -110,8 +110,8 @@ class LocalTask(Task):
                 pearson(np.concatenate([example.lddt for example in examples]), np.concatenate(by_residue))
             )
         means = {
-            "error": mean_interval(np.array(errors))[0],
-            "residue_r": mean_interval(np.array(residue_r))[0],
+            "error": known_mean(errors),
+            "residue_r": known_mean(residue_r),
         }
         return mean_ranking(truths, qualities) | {
             name: mean for name, mean in means.items() if np.isfinite(mean)

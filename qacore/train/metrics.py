@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import stats
 
 from qacore.train.losses import MIN_GAP
@@ -49,6 +50,12 @@ def mean_ranking(truths: Sequence[np.ndarray], qualities: Sequence[np.ndarray]) 
 
 def is_rankable(gdt_ts: np.ndarray) -> bool:
     return len(gdt_ts) >= 3 and bool(np.ptp(gdt_ts) > MIN_GAP)
+
+
+def known_mean(values: ArrayLike) -> float:
+    """The mean of the finite `values`, or NaN if there are none."""
+    known = np.extract(np.isfinite(values), values)
+    return float(known.mean()) if len(known) else np.nan
 
 
 def mean_interval(values: np.ndarray) -> tuple[float, float, float]:

@@ -46,6 +46,11 @@ class SparseCnn3d:
         """(P,) raw scores, from the output of `layer`."""
         return self.network.span(LAST_GRID_LAYER)(self.advance(field, layer, LAST_GRID_LAYER).dense())[:, 0]
 
+    def at_atoms(self, field: Field, layer: int, batch: Batch) -> Tensor:
+        """(A, C) a field with the cells of `layer`, read at the atoms of `batch`."""
+        stride, offset = self.network.cell_centres(layer)
+        return field.sample(batch.pose, (batch.coords - offset) / stride)
+
     def advance(self, field: Field, done: int, layer: int) -> Field:
         """From the output of layer `done` to that of `layer`."""
         number, given = done + 1, field
