@@ -65,7 +65,9 @@ def score(
     if native is not None:
         native = as_structure(native)
         try:
-            result = replace(result, comparison=compare_structures(result.structure, native))
+            true = compare_structures(structure, native)  # of all that the model has, scored or not
+            by_residue = true.residue_lddt[structure.rows_of(result.structure)]
+            result = replace(result, comparison=replace(true, residue_lddt=by_residue))
         except InputError as error:
             warnings.append(str(error))
     return replace(result, warnings=(*warnings, *result.warnings))

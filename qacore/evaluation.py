@@ -90,8 +90,7 @@ def _accuracy(target: Target, scores: list[Score]) -> dict[str, float]:
 
 def _by_residue(decoy: Decoy, score: Score) -> np.ndarray:
     """(2, R) the true lDDT and the estimate, of the residues that were scored."""
-    scored = decoy.structure.residue[np.isin(decoy.structure.source_index, score.structure.source_index)]
-    return np.array([decoy.residue_lddt[np.unique(scored)], score.residue_quality])
+    return np.array([decoy.residue_lddt[decoy.structure.rows_of(score.structure)], score.residue_quality])
 
 
 def summary(results: Sequence[TargetResult]) -> str:

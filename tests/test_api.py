@@ -58,6 +58,13 @@ def test_a_residue_without_a_backbone_is_reported(native):
     assert "not scored: 1" in score.message
 
 
+def test_true_scores_count_the_residues_that_local_cannot_score(native):
+    source = parse("\n".join(atom_lines()[1:]).encode())
+    score, true = qacore.score(source, native=native), qacore.compare(source, native)
+    assert (score.comparison.gdt_ts, score.comparison.lddt) == (1, true.lddt)
+    np.testing.assert_array_equal(score.comparison.residue_lddt, true.residue_lddt[1:])
+
+
 def test_an_unrelated_native_costs_only_the_comparison(native):
     score = qacore.score(part(native, 0, 80), native=part(native, 90, 180))
     assert score.comparison is None

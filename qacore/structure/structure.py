@@ -80,6 +80,10 @@ class Structure:
         """(R,) means of the (A,) `values` of atoms."""
         return np.bincount(self.residue, values) / np.bincount(self.residue)
 
+    def rows_of(self, part: "Structure") -> np.ndarray:
+        """The indices of the residues that `part`, a result of `select`, has kept."""
+        return np.unique(self.residue[np.isin(self.source_index, part.source_index)])
+
     def select(self, residues: np.ndarray) -> "Structure":
         """The part made of the residues where the (R,) mask `residues` is true."""
         atoms = residues[self.residue]
