@@ -11,7 +11,7 @@ import torch
 from scipy import stats
 
 import qacore
-from qacore.explain.gradcam import gradcam_of_atoms
+from qacore.explain.gradcam import gradcam_values
 from qacore.models.loading import load_3dcnn
 from qacore.models.sparse.network import SparseCnn3d
 from qacore.report.tables import aligned
@@ -42,7 +42,7 @@ def colourings(decoy: Decoy, random: SparseCnn3d) -> dict[str, np.ndarray]:
         "local": qacore.score(structure).residue_quality,
         "Grad-CAM": qacore.score(structure, "3dcnn", poses=POSES, per_residue=True).residue_quality,
         "Grad-CAM, random weights": -structure.residue_means(
-            gradcam_of_atoms(random, structure, [10], POSES, 0)[0][0]
+            gradcam_values(random, [structure], [10], POSES, 0)[0][0][0]
         ),
         "burial": structure.residue_means(np.bincount(np.append(i, j), minlength=len(structure.coords))),
     }

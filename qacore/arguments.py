@@ -21,8 +21,12 @@ def bounded(kind: type, low: float, high: float = float("inf")) -> Callable[[str
     return convert
 
 
-def add_device_and_seed(parser: argparse.ArgumentParser) -> None:
+def add_device(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="cpu, cuda, cuda:N or mps (default: the best one present)")
+
+
+def add_device_and_seed(parser: argparse.ArgumentParser) -> None:
+    add_device(parser)
     add_seed(parser)
 
 

@@ -1,5 +1,8 @@
 """Paths and small builders that the tests share."""
 
+import os
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,3 +58,25 @@ def atom_lines(path=NATIVE):
 
 def relative_error(value, truth):
     return float((value.double() - truth.double()).norm() / truth.double().norm())
+
+
+def odd_lines(lines):
+    """With a blank chain, numbers that start below zero, insertion codes, and a water."""
+    numbered = [f"{x[:21]} {int(x[22:26]) // 2 - 9:4}{' A'[int(x[22:26]) % 2]}{x[27:]}" for x in lines]
+    return [*numbered, "HETATM 9000  O   HOH W 900      10.000  10.000  10.000  1.00  0.00           O"]
+
+
+def torchrun(module, *arguments):
+    """Two processes on this machine's loopback."""
+    launch = [
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr",
+        "127.0.0.1",
+        "--nproc-per-node",
+        "2",
+    ]
+    command = [sys.executable, *launch, "-m", module, *map(str, arguments)]
+    environment = {**os.environ, "GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, env=environment)

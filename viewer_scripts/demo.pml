@@ -1,4 +1,5 @@
-# Ranks sample decoys, and colours them by Grad-CAM. Run it from the top of the checkout.
+# Ranks sample decoys, and colours them by Grad-CAM, as Derevyanko et al. 2018 do for CASP models.
+# Run it from the top of the checkout.
 import qa_pymol
 
 load sample_data/1tii_A/native.pdb

@@ -11,7 +11,8 @@ ROOT = Path(__file__).resolve().parents[1]
 def main() -> int:
     pymol = [sys.executable, "-m", "pymol", "-qk"]
     if sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"):
-        environment = {"QT_API": "pyside6", **os.environ}
+        # Without the second, Mesa leaves PyMOL 3.2.0a0 black once its window is resized.
+        environment = {"QT_API": "pyside6", "force_gl_names_reuse": "true", **os.environ}
         return subprocess.call([*pymol, "viewer_scripts/demo.pml", *sys.argv[1:]], cwd=ROOT, env=environment)
     picture = "png demo.png, 1200, 800, ray=1"
     status = subprocess.call([*pymol, "-cy", "viewer_scripts/demo.pml", "-d", picture], cwd=ROOT)

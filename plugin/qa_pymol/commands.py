@@ -1,16 +1,17 @@
-"""The commands. Their docstrings are PyMOL's help text."""
+"""The commands. Their docstrings are PyMOL's help text, and each imports torch only when it runs."""
 
-from collections.abc import Callable
-from functools import wraps
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pymol import CmdException, cmd
+from pymol import cmd
 
 from qacore import defaults
-from qacore.errors import InputError
+from qacore.errors import check_choice
+
+from .arguments import integer, positive, stores_b
 
 if TYPE_CHECKING:
-    from .scoring import ObjectScore
+    from qacore.viewing.commands import ObjectClass, ObjectScore, ObjectSensitivity
 
 
 def qa_score(
@@ -22,6 +23,7 @@ def qa_score(
     store: str = "",
     device: str = "auto",
     quiet: int = 1,
+    palette: str = "default",
     *,
     _self: Any = cmd,
 ) -> list["ObjectScore"]:
@@ -33,7 +35,7 @@ def qa_score(
 
     USAGE
 
-        qa_score [ selection [, model [, state [, poses [, reference [, store [, device ]]]]]]]
+        qa_score [ selection [, model [, state [, poses [, reference [, store [, device ]]]]]]] [, palette=]
 
     ARGUMENTS
 
@@ -53,20 +55,26 @@ def qa_score(
 
         device = cpu, cuda or mps {default: the best one present}
 
+        palette = default, rainbow or alphafold
+
     EXAMPLE
 
         qa_score model_*, reference=native
 
     SEE ALSO
 
-        qa_gradcam, qa_restore
+        qa_gradcam, qa_inspect, qa_restore
     """
-    from .scoring import score_selection
+    from qacore.viewing.commands import score
 
-    options = {"model": model, "poses": _integer(poses, "poses"), "device": device}
-    return score_selection(
-        selection, _integer(state, "state"), reference, store, _integer(quiet, "quiet"), _self, options
-    )
+    from .selection import reference_structure, selected_models
+    from .showing import show
+
+    in_b, quiet, poses = stores_b(store), integer(quiet, "quiet"), integer(poses, "poses")
+    models = selected_models(selection, integer(state, "state"), _self)
+    native = reference_structure(reference, _self) if reference else None
+    outcome = score(models, native, palette, model=model, poses=poses, device=device)
+    return show(outcome, selection, in_b, quiet, _self)
 
 
 def qa_gradcam(
@@ -78,6 +86,10 @@ def qa_gradcam(
     store: str = "",
     device: str = "auto",
     quiet: int = 1,
+    palette: str = "default",
+    map: str = "",
+    level: float = defaults.LEVEL,
+    export: str = "",
     *,
     _self: Any = cmd,
 ) -> list["ObjectScore"]:
@@ -91,6 +103,7 @@ def qa_gradcam(
     USAGE
 
         qa_gradcam [ selection [, layer [, poses [, model [, state [, store [, device ]]]]]]]
+            [, palette=] [, map=] [, level=] [, export=]
 
     ARGUMENTS
 
@@ -98,73 +111,223 @@ def qa_gradcam(
 
         model = 3dcnn, or a weight file of that network {default: 3dcnn}
 
+        map = surface or volume, to show the map itself as well {default: none}
+
+        level = the map's level, where 1 counts as worst {default: 0.5}
+
+        export = a folder to write the map to, as .mrc {default: none}
+
         The others are those of qa_score.
 
     SEE ALSO
 
-        qa_score, qa_restore
+        qa_score, qa_density, qa_restore
     """
     from qacore.models.loading import load_3dcnn
+    from qacore.viewing.commands import score
+    from qacore.viewing.maps import gradcam_map
 
-    from .scoring import score_selection
+    from .selection import selected_models
+    from .showing import show, show_maps
 
     load_3dcnn(model, device)
-    options = {
-        "model": model,
-        "poses": _integer(poses, "poses"),
-        "layer": _integer(layer, "layer"),
-        "device": device,
-    }
-    return score_selection(
-        selection, _integer(state, "state"), "", store, _integer(quiet, "quiet"), _self, options
+    check_choice("map", map or "surface", defaults.MAP_STYLES)
+    in_b, quiet, state = stores_b(store), integer(quiet, "quiet"), integer(state, "state")
+    options: dict[str, Any] = {"layer": integer(layer, "layer"), "poses": integer(poses, "poses")}
+    options |= {"model": model, "device": device}
+    outcome = score(selected_models(selection, state, _self), None, palette, **options)
+    if map or export:
+        scored = {model.name for model in outcome.values}
+        models = [one for one in selected_models(selection, state, _self, as_seen=True) if one.name in scored]
+        style = (positive(level, "level"), map == "volume", export, quiet)
+        show_maps(models, lambda one: [gradcam_map(one.structure(), **options)], "cam", *style, _self)
+    return show(outcome, selection, in_b, quiet, _self)
+
+
+def qa_density(
+    selection: str = "all",
+    channels: str = "atoms",
+    level: float = defaults.LEVEL,
+    state: int = -1,
+    export: str = "",
+    quiet: int = 1,
+    *,
+    _self: Any = cmd,
+) -> list[str]:
+    """
+    DESCRIPTION
+
+        Shows what the networks see, as isosurfaces in a group for each object.
+        Run it again after moving the object, or for another level.
+
+    USAGE
+
+        qa_density [ selection [, channels [, level [, state [, export ]]]]]
+
+    ARGUMENTS
+
+        channels = atoms (the 3DCNN's 11 atom types), capsule (the capsule
+        network's 8 channels), all, or names and numbers joined by +. Empty
+        channels are left out {default: atoms}
+
+            1 sulfur, 2 amide_n, 3 aromatic_n, 4 guanidinium_n, 5 ammonium_n,
+            6 carbonyl_o, 7 hydroxyl_o, 8 carboxyl_o, 9 sp2_c, 10 aromatic_c, 11 sp3_c
+
+            aliphatic, aromatic, neutral, acidic, basic, glycine, alpha_carbon, beta_carbon
+
+        level = a lone atom's density is 1 at its centre {default: 0.5}
+
+        export = a folder to write the maps to, as .mrc {default: none}
+
+    EXAMPLE
+
+        qa_density model_1, sulfur+aromatic_c, level=0.3
+
+    SEE ALSO
+
+        qa_gradcam, qa_restore
+    """
+    from qacore.viewing.maps import channel_names, density_maps
+
+    from .selection import selected_models
+    from .showing import show_maps
+
+    names, models = (
+        channel_names(str(channels)),
+        selected_models(selection, integer(state, "state"), _self, True),
     )
+    style = (positive(level, "level"), False, export, integer(quiet, "quiet"))
+    return show_maps(models, lambda one: density_maps(one.structure(), names), "density", *style, _self)
+
+
+def qa_classify(
+    selection: str = "all",
+    model: str = defaults.CLASSIFIER,
+    state: int = -1,
+    device: str = "auto",
+    quiet: int = 1,
+    *,
+    _self: Any = cmd,
+) -> list["ObjectClass"]:
+    """
+    DESCRIPTION
+
+        Gives the class of each chain, and the confidence in it. A chain that is
+        nothing like the training set is unknown.
+
+    USAGE
+
+        qa_classify [ selection [, model [, state [, device ]]]]
+
+    ARGUMENTS
+
+        model = ras-isoform (KRAS or HRAS), ras-family (RAS or another GTPase)
+        or a weight file {default: ras-isoform}
+
+        The others are those of qa_score.
+
+    SEE ALSO
+
+        qa_sensitivity
+    """
+    from qacore.viewing.commands import classify
+
+    from .selection import selected_models
+    from .showing import show
+
+    outcome = classify(selected_models(selection, integer(state, "state"), _self), model, device)
+    return show(outcome, selection, False, integer(quiet, "quiet"), _self)
+
+
+def qa_sensitivity(
+    selection: str = "all",
+    model: str = defaults.CLASSIFIER,
+    by: str = "residue",
+    remove: str = "",
+    change: str = "remove",
+    window: int = defaults.WINDOW,
+    plot: str = "",
+    state: int = -1,
+    store: str = "",
+    device: str = "auto",
+    quiet: int = 1,
+    *,
+    _self: Any = cmd,
+) -> list["ObjectSensitivity"]:
+    """
+    DESCRIPTION
+
+        Colours each chain by what its class rests on: how far the class
+        capsules move when a part is changed. White is ignored, and magenta is
+        decisive. The object itself is not changed.
+
+    USAGE
+
+        qa_sensitivity [ selection [, model [, by [, remove [, change [, window [, plot ]]]]]]]
+            [, state=] [, store=] [, device=]
+
+    ARGUMENTS
+
+        model = ras-isoform, ras-family or a weight file {default: ras-isoform}
+
+        by = residue, window or element (helix, strand or coil) {default: residue}
+
+        remove = a selection to change as one part, instead of scanning {default: none}
+
+        change = remove, displace (3 A outwards) or retype {default: remove}
+
+        window = residues in a window {default: 5}
+
+        plot = a picture file for the activation vectors and channel scores {default: none}
+
+    EXAMPLE
+
+        qa_sensitivity 5xco and chain A, remove=resi 152-166
+
+    SEE ALSO
+
+        qa_classify, qa_restore
+    """
+    from qacore.viewing.commands import sensitivity
+
+    from .objects import selected_objects
+    from .selection import rows_in, selected_models
+    from .showing import show
+
+    in_b, quiet, window = stores_b(store), integer(quiet, "quiet"), integer(window, "window")
+    models, part = selected_models(selection, integer(state, "state"), _self), None
+    if remove:
+        remove = f"resi {remove}" if not str(remove).strip("0123456789+-") else remove
+        selected_objects(remove, _self)
+        part = (remove, partial(rows_in, remove, cmd=_self))
+    options = {"model": model, "by": by, "change": change, "window": window, "device": device}
+    outcome = sensitivity(models, part, plot and _self.exp_path(plot), **options)
+    return show(outcome, selection, in_b, quiet, _self)
 
 
 def qa_restore(selection: str = "all", quiet: int = 1, *, _self: Any = cmd) -> int:
     """
     DESCRIPTION
 
-        Puts back the colours that qa_score or qa_gradcam replaced, and removes
-        the colour bar once nothing uses it.
+        Puts back the colours that the qa_ commands replaced, and removes the
+        maps and legends that they made. With no selection, it also closes the
+        inspector.
 
     USAGE
 
         qa_restore [ selection ]
     """
+    from . import ledger
+    from .inspector.commands import close_inspector
+    from .objects import selected_objects
     from .painting import restore
-    from .selection import selected_objects
 
-    selected_objects(selection, _self)
+    names = selected_objects(selection, _self)
+    if selection.strip("() ") in ("all", "*"):
+        close_inspector(_self)
+        ledger.remove(None, _self)
+    ledger.remove({f"{name} {group}" for name in names for group in ("density", "cam")}, _self)
     count = restore(f"({selection})", _self)
-    if not _integer(quiet, "quiet"):
+    if not integer(quiet, "quiet"):
         print(f" qa_restore: restored the colours of {count} atoms")
     return count
-
-
-def register() -> None:
-    models = [lambda: cmd.Shortcut(list(defaults.MODELS)), "model", ", "]
-    for command in (qa_score, qa_gradcam, qa_restore):
-        cmd.extend(command.__name__, _for_command_line(command))
-        cmd.auto_arg[0][command.__name__] = cmd.auto_arg[0]["zoom"]
-    cmd.auto_arg[1]["qa_score"] = models
-
-
-def _for_command_line(command: Callable[..., Any]) -> Callable[..., Any]:
-    """PyMOL prints a CmdException as one line, and any other as a traceback."""
-
-    @wraps(command)
-    def run(*arguments: Any, **options: Any) -> Any:
-        try:
-            return command(*arguments, **options)
-        except InputError as error:
-            raise CmdException(f"{command.__name__}: {error}") from None
-
-    return run
-
-
-def _integer(value: int | str, name: str) -> int:
-    """PyMOL's command line passes every argument as text."""
-    try:
-        return int(value)
-    except ValueError:
-        raise InputError(f"{name} must be a whole number, not {value!r}") from None

@@ -1,6 +1,6 @@
 """Grad-CAM (Selvaraju et al. 2017) of the 3DCNN's raw score: where the grounds for a worse score lie."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -10,34 +10,54 @@ from torch import Tensor
 
 from qacore.errors import InputError
 from qacore.models.cnn3d import LAST_GRID_LAYER
-from qacore.models.devices import thread_map
-from qacore.models.posing import Part, posed_parts
+from qacore.models.posing import Part, Probes, by_part, posed_parts, run_parts
 from qacore.models.sparse.field import Batch, Field
 from qacore.models.sparse.network import FIRST_BLOCK, SparseCnn3d
 from qacore.structure.structure import Structure
 
 
-def gradcam_of_atoms(
-    network: SparseCnn3d, structure: Structure, layers: Sequence[int], poses: int, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """(layers, A) Grad-CAM at each atom as a mean over poses, and the (poses,) raw scores. `layers` ascend."""
+def gradcam_values(
+    network: SparseCnn3d,
+    structures: Sequence[Structure],
+    layers: Sequence[int],
+    poses: int,
+    seed: int,
+    probes: Sequence[Probes] = (),
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """For each structure, (layers, A) Grad-CAM as a mean over poses; and the (structures, poses) raw scores.
+
+    The maps are read at the atoms, or at each structure's `probes`. `layers` ascend.
+    """
+    check_layers(layers)
+
+    def run(parts: Sequence[Part], batch: Batch) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        maps, raw = gradcam_maps(network, batch, layers)
+        counts = [len(part.probes) for part in parts for _ in range(len(part.points))]
+        pose = torch.repeat_interleave(torch.tensor(counts, device=raw.device))
+        points = torch.cat([part.points.flatten(0, 1) for part in parts])
+        values = torch.stack(
+            [network.read(*pair, pose, points)[:, 0] for pair in zip(maps, layers, strict=True)]
+        )
+        shapes = [part.points.shape[:2] for part in parts]
+        pieces = values.split([shape.numel() for shape in shapes], 1)
+        sums = [
+            piece.unflatten(1, shape).sum(1).cpu().numpy()
+            for piece, shape in zip(pieces, shapes, strict=True)
+        ]
+        return zip(sums, by_part(raw, parts), strict=True)
+
+    parts = posed_parts(structures, poses, seed, network.device, layers[0] < FIRST_BLOCK, probes)
+    totals = [np.zeros((len(layers), len(points.coords))) for points in probes or structures]
+    scores = np.zeros((len(structures), poses))
+    for part, (values, raw) in run_parts(run, parts, network.device):
+        totals[part.owner][:, part.probes] += values / poses
+        scores[part.owner, part.poses] += raw * part.share
+    return totals, scores
+
+
+def check_layers(layers: Sequence[int]) -> None:
     if not all(1 <= layer <= LAST_GRID_LAYER for layer in layers):
         raise InputError(f"the Grad-CAM layer must be from 1 to {LAST_GRID_LAYER}")
-
-    def run(part: Part) -> tuple[Part, np.ndarray, np.ndarray]:
-        maps, raw = gradcam_maps(network, part.batch, layers)
-        values = [
-            network.at_atoms(field, layer, part.batch).view(len(raw), -1)
-            for layer, field in zip(layers, maps, strict=True)
-        ]
-        return part, torch.stack(values).sum(1).cpu().numpy(), raw.cpu().numpy()
-
-    parts = posed_parts(structure, poses, seed, network.device, fine=layers[0] < FIRST_BLOCK)
-    total, scores = np.zeros((len(layers), len(structure.coords))), np.zeros(poses)
-    for part, values, raw in thread_map(run, parts, network.device):
-        total[:, part.atoms] += values / poses
-        scores[part.poses] += raw * part.share
-    return total, scores
 
 
 def gradcam_maps(network: SparseCnn3d, batch: Batch, layers: Sequence[int]) -> tuple[list[Field], Tensor]:
@@ -53,13 +73,9 @@ def gradcam_maps(network: SparseCnn3d, batch: Batch, layers: Sequence[int]) -> t
     maps = []
     for field, gradient in zip(fields, gradients, strict=True):
         # A pose has one empty row, whose gradient is the sum over its empty cells, then a run of occupied rows.
-        poses, counts = len(raw), field.occupied.flatten(1).sum(1).tolist()
-        values, cells = field.values.detach(), field.rows[0].numel()
-        weights = (
-            gradient[:poses] + torch.stack([run.sum(0) for run in gradient[poses:].split(counts)])
-        ) / cells
-        occupied = [run @ weight for run, weight in zip(values[poses:].split(counts), weights, strict=True)]
-        maps.append(
-            replace(field, values=torch.cat([(values[:poses] * weights).sum(1), *occupied]).relu()[:, None])
-        )
+        poses = torch.arange(len(raw), device=raw.device)
+        pose = torch.cat([poses, poses.repeat_interleave(field.occupied.flatten(1).sum(1))])
+        weights = gradient.new_zeros(len(raw), gradient.shape[1]).index_add_(0, pose, gradient)
+        values = (field.values.detach() * weights[pose]).sum(1, keepdim=True) / field.rows[0].numel()
+        maps.append(replace(field, values=values.relu()))
     return maps, raw.detach()

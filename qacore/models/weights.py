@@ -18,7 +18,7 @@ SHIPPED = Path(__file__).parents[1] / "weights"
 
 @dataclass(frozen=True)
 class Weights:
-    kind: str  # "3dcnn", "local", "evidence" or "checkpoint"
+    kind: str  # "3dcnn", "local", "evidence", "capsnet" or "checkpoint"
     tensors: dict[str, torch.Tensor]
     record: dict[str, Any]  # data, command, seed and figures
 

@@ -18,7 +18,7 @@ def plot_learning_curves(history: Sequence[Mapping[str, float]], path: Path) -> 
     for name, panel in zip(names, panels, strict=True):
         panel.plot([row["step"] for row in history], [row[name] for row in history], marker="o", markersize=3)
     figure.supxlabel("training step")
-    _save(figure, path)
+    save(figure, path)
 
 
 def plot_funnels(targets: Mapping[str, tuple[np.ndarray, np.ndarray]], model: str, path: Path) -> None:
@@ -31,7 +31,7 @@ def plot_funnels(targets: Mapping[str, tuple[np.ndarray, np.ndarray]], model: st
         panel.set(xlim=(0, 1), ylim=(0, 1))
     figure.supxlabel("true GDT_TS (ring: the top pick)")
     figure.supylabel(f"quality by {model}", parse_math=False)
-    _save(figure, path)
+    save(figure, path)
 
 
 def plot_pose_spread(scores: Mapping[str, np.ndarray], target: str, path: Path) -> None:
@@ -40,11 +40,27 @@ def plot_pose_spread(scores: Mapping[str, np.ndarray], target: str, path: Path) 
     panel = figure.subplots()
     bins = np.histogram_bin_edges(np.concatenate(list(scores.values())), 80).tolist()
     for name, values in scores.items():
-        panel.hist(values, bins, alpha=0.6, label=name.replace("$", r"\$"))
+        panel.hist(values, bins, alpha=0.6, label=plain(name))
     panel.set(xlabel="raw score s (lower is better)", ylabel="poses")
     panel.set_title(target, parse_math=False)
     figure.legend(loc="outside right upper", fontsize="small")
-    _save(figure, path)
+    save(figure, path)
+
+
+def plot_confusion(counts: np.ndarray, labels: Sequence[str], path: Path) -> None:
+    """How many chains of each true label (rows) got each label, shaded by the share of the row."""
+    side = min(3 + 0.5 * len(labels), 20)
+    figure = Figure(figsize=(side, side), layout="constrained")
+    panel = figure.subplots()
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    panel.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for row, column in np.argwhere(counts):
+        colour = "white" if shares[row, column] > 0.5 else "black"
+        panel.text(column, row, counts[row, column], ha="center", va="center", color=colour)
+    panel.set_xticks(range(len(labels)), labels, rotation=45, ha="right", parse_math=False)
+    panel.set_yticks(range(len(labels)), labels, parse_math=False)
+    panel.set(xlabel="the network's label", ylabel="true label", title="validation chains")
+    save(figure, path)
 
 
 def _panels(titles: Sequence[str]) -> tuple[Figure, list[Axes]]:
@@ -57,6 +73,11 @@ def _panels(titles: Sequence[str]) -> tuple[Figure, list[Axes]]:
     return figure, panels
 
 
-def _save(figure: Figure, path: Path) -> None:
+def plain(text: str) -> str:
+    """`text`, safe from being read as mathematics."""
+    return text.replace("$", r"\$")
+
+
+def save(figure: Figure, path: Path) -> None:
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=90)

@@ -1,13 +1,17 @@
 """Scores as rows: the ranked table that people read, and CSV files."""
 
 import csv
+import os
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from qacore.files import replacing
+import numpy as np
+
+from qacore.files import spooled, writing
 from qacore.report.sequences import Sequences, group_sequences
 from qacore.results import Score
 
@@ -17,8 +21,7 @@ RESIDUE_COLUMNS = ("path", "state", "chain", "number", "insertion", "name", "qua
 Cell = str | int | float | None
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(NamedTuple):
     """What the tables need of a `Score`, small enough to keep for every file of a large batch."""
 
     path: str
@@ -53,38 +56,75 @@ class Row:
             true.tm_score if true else None,
             true.lddt if true else None,
             score.estimates,
-            tuple(sorted(score.structure.sequences)),
+            tuple(sorted(map(sys.intern, score.structure.sequences))),
         )
 
 
-def residue_rows(path: str, state: int, score: Score) -> Iterator[list[Cell]]:
-    structure = score.structure
-    assert score.residue_quality is not None
-    columns = (structure.chain, structure.number, structure.insertion, structure.name, score.residue_quality)
-    return ([path, state, *cells] for cells in zip(*(column.tolist() for column in columns), strict=True))
+class Residues(NamedTuple):
+    """What the outputs need of a score's residues, as (R,) arrays."""
+
+    chain: np.ndarray
+    number: np.ndarray
+    insertion: np.ndarray
+    name: np.ndarray
+    quality: np.ndarray
+    kind: np.ndarray
+    atom: np.ndarray  # the row of one of its atoms in the source's table
+
+    @classmethod
+    def of(cls, score: Score) -> "Residues":
+        of, quality = score.structure, score.residue_quality
+        assert quality is not None
+        atom = of.source_index[np.searchsorted(of.residue, np.arange(len(of)))]
+        return cls(of.chain, of.number, of.insertion, of.name, quality.astype(float), of.kind, atom)
+
+    @classmethod
+    def of_lists(cls, columns: Sequence[list]) -> "Residues":
+        return cls._make(map(np.array, columns))
+
+    def number_of(self, row: int) -> str:
+        return f"{self.number[row]}{self.insertion[row]}"
+
+    def rows(self, path: str, state: int) -> Iterator[list[Cell]]:
+        """The cells of RESIDUE_COLUMNS."""
+        return (
+            [path, state, *cells] for cells in zip(*(column.tolist() for column in self[:5]), strict=True)
+        )
 
 
-def ranked_table(rows: Sequence[Row]) -> str:
+Scored = tuple[Row, Residues | None]
+
+
+def short_names(rows: Sequence[Row]) -> list[str]:
+    """Each row's path without the folders that all share, and its state if any file has several."""
+    shared = os.path.commonprefix([row.path for row in rows]).rfind("/") + 1  # noqa: RUF071 (cut at a slash)
+    states = any(row.state > 1 for row in rows)
+    return [row.path[shared:] + f", state {row.state}" * states for row in rows]
+
+
+def ranked_groups(rows: Sequence[Row]) -> list[list[Row]]:
     """The scored models of each sequence, best first."""
     scored = [row for row in rows if row.quality is not None]
     leaders = group_sequences(row.sequences for row in scored)
     groups: dict[Sequences, list[Row]] = defaultdict(list)
     for row in scored:
         groups[leaders[row.sequences]].append(row)
+    return [sorted(group, key=lambda row: -(row.quality or 0)) for group in groups.values()]
+
+
+def ranked_table(rows: Sequence[Row]) -> str:
+    groups = ranked_groups(rows)
     states = any(row.state > 1 for row in rows)
-    blocks = [
-        _ranked_group(group, number, len(groups), states) for number, group in enumerate(groups.values(), 1)
-    ]
-    if scored:
+    blocks = [_ranked_group(group, number, len(groups), states) for number, group in enumerate(groups, 1)]
+    if groups:
         apart = " Scores of different sequences cannot be compared." if len(groups) > 1 else ""
         blocks.append(
-            f"Quality is {scored[0].model}'s estimate of {scored[0].estimates}: higher is better.{apart}"
+            f"Quality is {groups[0][0].model}'s estimate of {groups[0][0].estimates}: higher is better.{apart}"
         )
     return "\n\n".join(blocks)
 
 
 def _ranked_group(rows: list[Row], number: int, groups: int, states: bool) -> str:
-    rows = sorted(rows, key=lambda row: -(row.quality or 0))
     optional = [
         name for name in ("raw", "sd", *NATIVE_COLUMNS) if any(getattr(row, name) is not None for row in rows)
     ]
@@ -120,13 +160,15 @@ def csv_file(
     path: str | Path, columns: Sequence[str]
 ) -> Iterator[Callable[[Iterable[Sequence[Cell]]], None]]:
     """Yield a function that adds rows to a CSV file, which appears once it is complete."""
-    with (
-        replacing(path) as scratch,
-        scratch.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file,
-    ):
+    with spooled(path) as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(columns)
-        yield lambda rows: writer.writerows([_spreadsheet_text(cell) for cell in row] for row in rows)
+
+        def write(rows: Iterable[Sequence[Cell]]) -> None:
+            with writing(path):
+                writer.writerows([_spreadsheet_text(cell) for cell in row] for row in rows)
+
+        write([columns])
+        yield write
 
 
 def _spreadsheet_text(cell: Cell) -> str:

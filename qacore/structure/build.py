@@ -30,6 +30,7 @@ class AtomTable:
     altloc: np.ndarray
     occupancy: np.ndarray
     coords: np.ndarray
+    b_factor: np.ndarray
 
     def residues(self) -> tuple[np.ndarray, np.ndarray]:
         """Each row's residue, and each residue's first row."""
@@ -42,6 +43,15 @@ class AtomTable:
         starts[1:] |= (self.residue_name[1:] != self.residue_name[:-1]) & ~(alternate[1:] & alternate[:-1])
         return np.cumsum(starts) - 1, np.flatnonzero(starts)
 
+    def spread(self, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """A value for every row, from those of some `rows`. The others get their residue's mean, or NaN."""
+        residue, known = self.residues()[0], np.isfinite(values)
+        owners = residue[rows[known]]
+        counts = np.bincount(owners, minlength=residue[-1] + 1)
+        every = (np.bincount(owners, values[known], len(counts)) / np.where(counts, counts, np.nan))[residue]
+        every[rows] = values
+        return every
+
 
 def build_structure(table: AtomTable) -> Structure:
     """Keep the heavy atoms of the protein residues, in one conformation, and note what is left out.
@@ -50,8 +60,7 @@ def build_structure(table: AtomTable) -> Structure:
     """
     if not len(table.coords):
         raise InputError("no atoms found")
-    if len(table.coords) > MAX_ATOMS:
-        raise InputError(f"{len(table.coords):,} atoms is past the limit of {MAX_ATOMS:,}")
+    check_atom_count(len(table.coords))
     residue, first_row = table.residues()
     rows = _one_conformation(table, residue)
     names = table.residue_name[first_row]
@@ -90,6 +99,11 @@ def build_structure(table: AtomTable) -> Structure:
         name=names,
         left_out=tuple(left_out),
     ).select(protein)
+
+
+def check_atom_count(count: int) -> None:
+    if count > MAX_ATOMS:
+        raise InputError(f"{count:,} atoms is past the limit of {MAX_ATOMS:,}")
 
 
 def _one_conformation(table: AtomTable, residue: np.ndarray) -> np.ndarray:

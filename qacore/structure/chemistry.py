@@ -59,20 +59,30 @@ SLOT_TYPE = np.array(
 
 # Protonation states and disulfides, as force fields name them.
 RESIDUE_ALIASES = {
-    **dict.fromkeys(["HSD", "HSE", "HSP", "HID", "HIE", "HIP", "HISD", "HISE", "HISH"], "HIS"),
-    **dict.fromkeys(["CYX", "CYM", "CYD", "SEC"], "CYS"),
-    **dict.fromkeys(["ASH", "ASPP"], "ASP"),
-    **dict.fromkeys(["GLH", "GLUP"], "GLU"),
-    **dict.fromkeys(["LYN", "LSN"], "LYS"),
+    **dict.fromkeys(
+        ["HSD", "HSE", "HSP", "HID", "HIE", "HIP", "HISA", "HISB", "HISD", "HISE", "HISH"], "HIS"
+    ),
+    **dict.fromkeys(["CYX", "CYM", "CYD", "CYS2", "CYSH", "SEC"], "CYS"),
+    **dict.fromkeys(["ASH", "ASPH", "ASPP"], "ASP"),
+    **dict.fromkeys(["GLH", "GLUH", "GLUP"], "GLU"),
+    **dict.fromkeys(["LYN", "LSN", "LYSH", "LYSN"], "LYS"),
     "MSE": "MET",
+}
+# AMBER's terminal residues, such as NALA and CHIE.
+RESIDUE_ALIASES |= {
+    end + name: RESIDUE_ALIASES.get(name, name)
+    for end in "NC"
+    for name in (*RESIDUES, "HID", "HIE", "HIP", "CYX")
 }
 _ANY_RESIDUE_ALIASES = {
     "OT1": "O",
     "O1": "O",
     "OC1": "O",
+    "OCT1": "O",
     "OT2": "OXT",
     "O2": "OXT",
     "OC2": "OXT",
+    "OCT2": "OXT",
     "OT": "OXT",
 }
 _ATOM_ALIASES = {"ILE": {"CD": "CD1"}, "MET": {"SE": "SD"}, "CYS": {"SE": "SG"}}

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from qacore.errors import InputError, attempt
 from qacore.jit import kernel
 from qacore.structure import chemistry as chem
 from qacore.structure.geometry import superposition
@@ -133,3 +134,21 @@ def _square_errors(
                 moved += model[row, other] * rotation[other, axis]
             squares[row] += (moved - native[row, axis]) ** 2
     return squares
+
+
+def superposed(model: Structure, anchor: Structure) -> np.ndarray:
+    """The model's (A, 3) atoms, moved so that its best-fitting half lies on `anchor`.
+
+    A model of another protein is only moved to the same centre.
+    """
+    match = attempt(match_residues, model, anchor)
+    if not isinstance(match, InputError):
+        ours, theirs = _in_native_order(model, anchor, match)[:, chem.CA], anchor.by_slot()[:, chem.CA]
+        both = np.isfinite(ours + theirs)[:, 0]
+        ours, theirs, rows = ours[both], theirs[both], np.arange(both.sum())
+        if len(rows) >= 6:
+            for _ in range(8):
+                rotation, shift = superposition(ours, theirs, rows)
+                rows = np.argsort(_square_errors(ours, theirs, rotation, shift))[: len(ours) // 2]
+            return (model.coords @ rotation + shift).astype(np.float32)
+    return model.coords - model.coords.mean(axis=0) + anchor.coords.mean(axis=0)

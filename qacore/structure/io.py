@@ -12,7 +12,7 @@ import numpy as np
 
 from qacore.errors import InputError
 from qacore.structure import chemistry as chem
-from qacore.structure.build import AtomTable, build_structure
+from qacore.structure.build import AtomTable, build_structure, check_atom_count
 from qacore.structure.structure import Structure
 
 MAX_FILE_BYTES = 1 << 30
@@ -21,6 +21,9 @@ Source = str | Path | gemmi.Structure | Structure
 _MMCIF = re.compile(rb"(?:\s*#[^\n]*\n)*\s*data_", re.IGNORECASE)
 # gemmi reads a coordinate that is not a number as 0, and a wide character shifts the columns.
 _BAD_COORDINATE = re.compile(rb"\n(?:ATOM..|HETATM)(?![ -~]{24}(?:(?! {8})[-+ .\d]{8}){3}).{0,48}")
+_RECORD = re.compile(rb"(\n(?:ATOM|HETATM|TER(?![A-Z_]))[^\n]*)|\n(?:MODEL(?=\s)|ENDMDL|END(?=\s))")
+_LONG_NAME = re.compile(rb"(\n(?:ATOM..|HETATM).{11})(...[^ \n])")
+_SHORT_NAMES = {name.encode(): f"{parent} ".encode() for name, parent in chem.RESIDUE_ALIASES.items()}
 # Programs write text of their own over the element and charge, which start after this column.
 _LAST_PDB_COLUMN = 76
 
@@ -54,19 +57,37 @@ def parse(data: bytes, name: str = "") -> gemmi.Structure:
         data = data.removeprefix(b"\xef\xbb\xbf")
         if not data.strip():
             raise InputError("the file is empty")
-        if _MMCIF.match(data):
-            return gemmi.read_structure_string(data, merge_chain_parts=False, format=gemmi.CoorFormat.Mmcif)
-        data = b"\n".join([*data.splitlines(), b""])
-        if bad := _BAD_COORDINATE.search(b"\n" + data):
-            line = data.count(b"\n", 0, bad.start()) + 1
-            raise InputError(
-                f"non-finite or unreadable coordinates on line {line}: {bad[0][1:].decode(errors='replace')!r}"
-            )
-        return gemmi.read_pdb_string(data, max_line_length=_LAST_PDB_COLUMN, split_chain_on_ter=True)
+        return _parse_mmcif(data) if _MMCIF.match(data) else _parse_pdb(data)
     except InputError:
         raise
     except (RuntimeError, ValueError, IndexError, OSError, EOFError, zlib.error) as error:
         raise InputError(f"not a readable PDB or mmCIF file: {' '.join(str(error).split())}") from error
+
+
+def _parse_mmcif(data: bytes) -> gemmi.Structure:
+    """Predictors leave out columns that gemmi insists on, and that are not needed here."""
+    block = gemmi.cif.read_string(data)[0]
+    if loop := block.find_values("_atom_site.Cartn_x").get_loop():
+        tags = [f"_atom_site.{name}" for name in ("id", "type_symbol", "label_alt_id", "label_asym_id")]
+        loop.add_columns([tag for tag in tags if not block.find_values(tag)], "?")
+    return gemmi.make_structure_from_block(block)
+
+
+def _parse_pdb(data: bytes) -> gemmi.Structure:
+    """Only the atoms and their separators are read, so no header or score table can get in the way."""
+    data = b"\n" + data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if not (b"\nEND" in data[:-100] or b"\nMODEL" in data[10_000:]):
+        check_atom_count(data.count(b"\nATOM  "))
+    if bad := _BAD_COORDINATE.search(data):
+        line = data.count(b"\n", 0, bad.start()) + 1
+        raise InputError(
+            f"non-finite or unreadable coordinates on line {line}: {bad[0][1:].decode(errors='replace')!r}"
+        )
+    # Programs part their models by any of MODEL, ENDMDL and END, and number them carelessly.
+    data = b"".join(line or b"\nENDMDL" for line in _RECORD.findall(data))
+    # gemmi would take the last letter of a name such as HISD for part of the chain's.
+    data = _LONG_NAME.sub(lambda found: found[1] + _SHORT_NAMES.get(found[2], found[2]), data)
+    return gemmi.read_pdb_string(data + b"\n", max_line_length=_LAST_PDB_COLUMN, split_chain_on_ter=True)
 
 
 def _gunzip(data: bytes) -> bytes:
@@ -82,6 +103,7 @@ def atom_tables(structure: gemmi.Structure) -> list[AtomTable]:
     counts = [model.count_atom_sites() for model in structure]
     if not sum(counts):
         raise InputError("no atoms found")
+    check_atom_count(max(counts))
     try:
         flat = gemmi.FlatStructure(structure)
     except RuntimeError as error:
@@ -95,6 +117,7 @@ def atom_tables(structure: gemmi.Structure) -> list[AtomTable]:
         _text(flat.altlocs),
         flat.occ.copy(),
         flat.pos.astype(np.float32),
+        flat.b_iso.copy(),
     )
     ends = np.cumsum(counts)
     return [
@@ -113,13 +136,16 @@ def _text(codes: Any) -> np.ndarray:
 
 
 def pdb_text(structure: Structure) -> str:
-    """`structure` in PDB format, with modified residues written as their parents."""
+    return as_gemmi(structure).make_pdb_string(gemmi.PdbWriteOptions(cryst1_record=False))
+
+
+def as_gemmi(structure: Structure, b_factors: np.ndarray | None = None) -> gemmi.Structure:
+    """The atoms in their order, with modified residues written as their parents."""
     model = gemmi.Model(1)
     names = chem.SLOT_NAME[structure.kind[structure.residue], structure.slot].tolist()
     coords = structure.coords.tolist()
     bounds = np.searchsorted(structure.residue, np.arange(len(structure) + 1))
-    atom = gemmi.Atom()
-    atom.b_iso = 0
+    atom, values = gemmi.Atom(), (np.zeros(len(coords)) if b_factors is None else b_factors).tolist()
     for indices in structure.chains:
         chain = gemmi.Chain(str(structure.chain[indices[0]]))
         for index in indices:
@@ -129,10 +155,10 @@ def pdb_text(structure: Structure) -> str:
             residue.seqid = gemmi.SeqId(int(structure.number[index]), str(structure.insertion[index]) or " ")
             for row in range(bounds[index], bounds[index + 1]):
                 atom.name, atom.element = names[row], gemmi.Element(names[row][0])
-                atom.pos = gemmi.Position(*coords[row])
+                atom.pos, atom.b_iso = gemmi.Position(*coords[row]), values[row]
                 residue.add_atom(atom)
             chain.add_residue(residue)
         model.add_chain(chain)
     whole = gemmi.Structure()
     whole.add_model(model)
-    return whole.make_pdb_string(gemmi.PdbWriteOptions(cryst1_record=False))
+    return whole

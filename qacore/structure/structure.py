@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -84,12 +85,38 @@ class Structure:
         """The indices of the residues that `part`, a result of `select`, has kept."""
         return np.unique(self.residue[np.isin(self.source_index, part.source_index)])
 
+    def span(self, first: int, last: int) -> str:
+        """The numbers of a run of residues, such as "87-104" or "52A"."""
+        ends = [f"{self.number[row]}{self.insertion[row]}" for row in (first, last)]
+        return ends[0] if first == last else "-".join(ends)
+
+    def spans(self, rows: np.ndarray, limit: int = 6) -> str:
+        """The numbers of some residues, given as ascending indices, such as "1-3, 170"."""
+        runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
+        return ", ".join(
+            [*(self.span(run[0], run[-1]) for run in runs[:limit]), *["..."] * (len(runs) > limit)]
+        )
+
+    def split_chains(self) -> list["Structure"]:
+        starts = [rows[0] for rows in self.chains] + [len(self)]
+        return [
+            self._part(slice(start, stop), slice(first, last), self.residue[first:last] - start)
+            for (start, stop), (first, last) in zip(
+                pairwise(starts), pairwise(np.searchsorted(self.residue, starts)), strict=True
+            )
+        ]
+
     def select(self, residues: np.ndarray) -> "Structure":
         """The part made of the residues where the (R,) mask `residues` is true."""
         atoms = residues[self.residue]
+        return self._part(residues, atoms, (np.cumsum(residues) - 1)[self.residue[atoms]])
+
+    def _part(
+        self, residues: np.ndarray | slice, atoms: np.ndarray | slice, residue: np.ndarray
+    ) -> "Structure":
         return replace(
             self,
-            residue=(np.cumsum(residues) - 1)[self.residue[atoms]],
+            residue=residue,
             **{field: getattr(self, field)[atoms] for field in ("coords", "slot", "source_index")},
             **{
                 field: getattr(self, field)[residues]

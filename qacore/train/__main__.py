@@ -3,10 +3,14 @@
 import argparse
 import shlex
 import sys
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from qacore.arguments import add_device_and_seed, bounded, exit_status
+from qacore.errors import InputError
+from qacore.models.capsules.design import PRESETS
 
 if TYPE_CHECKING:
     from qacore.train.loop import Task
@@ -25,9 +29,7 @@ def _parser() -> argparse.ArgumentParser:
             "--out", type=Path, required=True, help="folder for weights, checkpoint and curves"
         )
         model.add_argument("--resume", action="store_true", help="go on from the checkpoint in --out")
-        model.add_argument(
-            "--steps", type=bounded(int, 1), default=steps, help="batches (default: %(default)s)"
-        )
+        model.add_argument("--steps", type=bounded(int, 1), default=steps, help="(default: %(default)s)")
         model.add_argument("--rate", type=bounded(float, 0), default=rate, help="peak learning rate")
         model.add_argument(
             "--held-out",
@@ -36,6 +38,11 @@ def _parser() -> argparse.ArgumentParser:
             help="share of groups kept for validation",
         )
         model.add_argument("--validations", type=bounded(int, 1), default=10, help="how often to validate")
+        model.add_argument(
+            "--batches",
+            type=bounded(int, 1),
+            help="batches averaged in a step (default: one for each process)",
+        )
         add_device_and_seed(model)
         return model
 
@@ -63,7 +70,68 @@ def _parser() -> argparse.ArgumentParser:
             default=[],
             help="more targets, never used for validation",
         )
+    _add_capsnet_options(
+        add(
+            "capsnet",
+            "a capsule classifier",
+            "with one folder a class or labels.csv, or a table",
+            2000,
+            None,
+            0.15,
+        )
+    )
     return parser
+
+
+def _add_capsnet_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--label",
+        default="label",
+        type=str.lower,
+        metavar="COLUMN",
+        help="the table's column (default: label)",
+    )
+    add("--blank-is-unknown", action="store_true", help="rows with no label are `unknown` (default: skipped)")
+    add(
+        "--unknown", metavar="DATASET", action="append", default=[], help="more chains of none of the classes"
+    )
+    add("--preset", choices=PRESETS, default="full", help="the others are the paper's (default: full)")
+    add("--baseline", action="store_true", help="a plain CNN with the preset's convolutions")
+    add(
+        "--frame", choices=["auto", "reference", "axes"],
+        help="superpose on a training chain, use principal axes, or choose by whether the chains share a fold "
+        "(default: auto, and axes for the paper's presets)",
+    )  # fmt: skip
+    add(
+        "--augment",
+        action=argparse.BooleanOptionalAction,
+        help="default: on, and off for the paper's presets",
+    )
+    add("--by-sequence", action="store_true", help="the class lies in the sequence, not in the conformation")
+    add("--batch", type=bounded(int, 1), help="chains a step (default: 16, and 1 for the paper's presets)")
+    add(
+        "--skip-fold", type=bounded(int, 1, 5), metavar="K", help="leave out fold K of 5, to test on it later"
+    )
+
+
+def _capsnet_task(options: argparse.Namespace, common: dict[str, Any]) -> "Task":
+    from qacore.train.capsnet_task import CapsuleTask
+    from qacore.train.classes import folds, load_examples
+
+    examples = load_examples(options.dataset, options.label, options.blank_is_unknown)
+    ours = options.preset == "full"
+    return CapsuleTask(
+        list(compress(examples, folds(examples) != options.skip_fold)),
+        [example for path in options.unknown for example in load_examples(path, None)],
+        replace(PRESETS[options.preset], capsules=not options.baseline),
+        frame=options.frame or ("auto" if ours else "axes"),
+        augment=ours if options.augment is None else options.augment,
+        by_sequence=options.by_sequence,
+        batch=options.batch or (16 if ours else 1),
+        held_out=options.held_out,
+        **common,
+    )
 
 
 def _task(options: argparse.Namespace) -> "Task":
@@ -75,6 +143,8 @@ def _task(options: argparse.Namespace) -> "Task":
     from qacore.train.local_task import LocalTask
 
     common = {"rate": options.rate, "seed": options.seed, "device": pick_device(options.device)}
+    if options.model == "capsnet":
+        return _capsnet_task(options, common)
     if options.model == "evidence":
         return EvidenceTask(*load_natives(options.dataset), held_out=options.held_out, **common)
     kinds = ("local", "evidence") if options.model == "local" else ("3dcnn",)
@@ -85,31 +155,37 @@ def _task(options: argparse.Namespace) -> "Task":
     return (PaperTask if options.recipe == "paper" else ThinDataTask)(split, start, **common)
 
 
-def main(arguments: list[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
-    options = _parser().parse_args(arguments)
+def _train(options: argparse.Namespace, arguments: list[str]) -> int:
+    import torch
 
-    def command() -> int:
-        import torch
+    from qacore import distributed
+    from qacore.train.loop import Run, train
 
-        from qacore.train.loop import Run, train
-
+    with distributed.joined():
+        typed = ["python", "-m", "qacore.train", *(word for word in arguments if word != "--resume")]
+        if options.batches is None:
+            options.batches = distributed.size()
+            typed += ["--batches", str(options.batches)] * (options.batches > 1)
+        if options.batches < distributed.size():
+            raise InputError(f"--batches must be at least the number of processes, {distributed.size()}")
         settings = {
             name: value for name, value in vars(options).items() if name not in ("out", "resume", "device")
         }
-        typed = shlex.join(
-            ["python", "-m", "qacore.train", *(word for word in arguments if word != "--resume")]
-        )
-        run = Run(
-            options.out, options.steps, options.validations, options.seed, options.resume, typed, settings
-        )
+        counts = (options.steps, options.validations, options.batches)
+        run = Run(options.out, *counts, options.seed, options.resume, shlex.join(typed), settings)
         checkpoint = run.prepare()
         torch.manual_seed(options.seed)
         torch.set_flush_denormal(True)  # tiny gradients are very slow on CPUs
-        print(f"best weights: {train(_task(options), run, checkpoint)}")
-        return 0
+        best = train(_task(options), run, checkpoint)
+        if distributed.rank() == 0:
+            print(f"best weights: {best}")
+    return 0
 
-    return exit_status(command)
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    options = _parser().parse_args(arguments)
+    return exit_status(lambda: _train(options, arguments))
 
 
 if __name__ == "__main__":

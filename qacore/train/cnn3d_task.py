@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qacore.defaults import GRADCAM_LAYER
-from qacore.explain.gradcam import gradcam_of_atoms
+from qacore.explain.gradcam import gradcam_values
 from qacore.models.cnn3d import LAST_GRID_LAYER, Cnn3d
 from qacore.models.posing import pose_scores
 from qacore.models.sparse.field import Batch
@@ -64,25 +64,22 @@ class PaperTask(Task):
 
     def _pose(self, decoys: list[Decoy], rng: np.random.Generator) -> tuple[Batch, Tensor]:
         """One random pose of each decoy, or of its largest tile, and the true lDDT at each atom."""
-        columns = []
+        batches, labels, device = [], [], self.sparse.device
         for decoy in decoys:
             structure = decoy.structure
             atoms = max(tiles(structure.coords), key=len)
-            posed = random_poses(structure.coords[atoms], 1, rng)[0]
-            columns.append((posed, structure.atom_types[atoms], decoy.residue_lddt[structure.residue[atoms]]))
-        coords, types, lddt = (
-            torch.as_tensor(np.concatenate(column), device=self.sparse.device)
-            for column in zip(*columns, strict=True)
-        )
-        return Batch(coords, types, [len(column[0]) for column in columns]), lddt
+            types = torch.as_tensor(structure.atom_types[atoms], device=device)
+            batches.append(Batch.of_poses(random_poses(structure.coords[atoms], 1, rng, device), types))
+            labels.append(decoy.residue_lddt[structure.residue[atoms]])
+        return Batch.join(batches), torch.as_tensor(np.concatenate(labels), device=device)
 
     def validate(self) -> dict[str, float]:
         """Also fits the map from raw scores to GDT_TS, which training does not use."""
         frozen = SparseCnn3d(self.cnn, frozen=True)
         truths = [target.gdt_ts for target in self.validation]
         raws = [
-            np.array(
-                [pose_scores(frozen, decoy.structure, _VALIDATION_POSES, 0).mean() for decoy in target.decoys]
+            pose_scores(frozen, [decoy.structure for decoy in target.decoys], _VALIDATION_POSES, 0).mean(
+                axis=1
             )
             for target in self.validation
         ]
@@ -101,7 +98,7 @@ class PaperTask(Task):
         cnn = copy.deepcopy(self.cnn).requires_grad_(False)
         frozen, layers = SparseCnn3d(cnn, frozen=True), range(1, LAST_GRID_LAYER + 1)
         worst = [target.decoys[target.gdt_ts.argmin()].structure for target in self.validation[:8]]
-        values = np.hstack([gradcam_of_atoms(frozen, structure, layers, 1, 0)[0] for structure in worst])
+        values = np.hstack(gradcam_values(frozen, worst, layers, 1, 0)[0])
         scales = [np.percentile(layer[layer > 0], 90) if layer.any() else 1.0 for layer in values]
         cnn.gradcam_scale[1:] = torch.tensor(scales)
         return cnn.state_dict()
@@ -178,7 +175,7 @@ class ThinDataTask(PaperTask):
         for layer, probe in zip(self._PROBED, self.probes, strict=True):
             field, done = self.sparse.advance(field, done, layer), layer
             logits = replace(field, values=probe(field.values) / 4)
-            estimate = self.sparse.at_atoms(logits, layer, batch)[sample, 0].sigmoid()
+            estimate = self.sparse.read(logits, layer, batch.pose, batch.coords)[sample, 0].sigmoid()
             loss = loss + 2 * F.mse_loss(estimate, lddt[sample], reduction="sum") / max(len(estimate), 1)
         raws = self.late(self.sparse.advance(field, done, self._EARLY).dense())[:, 0]
         truths = raws.new_tensor([decoy.gdt_ts for decoy in decoys])

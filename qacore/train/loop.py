@@ -1,6 +1,7 @@
 """The training loop that every model shares: validation, selection, checkpoints and learning curves."""
 
 import math
+import tempfile
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +11,9 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from qacore import __version__
+from qacore import __version__, distributed
 from qacore.errors import InputError
+from qacore.files import writing
 from qacore.models.weights import Weights, read_weights, write_weights
 from qacore.report.plots import plot_learning_curves
 
@@ -20,7 +22,7 @@ _CHECKPOINT_SECONDS = 60
 
 
 class Task(ABC):
-    """One model and its data. A step may depend only on the network, its number and its generator."""
+    """One model and its data. A batch may depend only on the network, its number and its generator."""
 
     kind: str
     network: torch.nn.Module
@@ -45,12 +47,16 @@ class Task(ABC):
         """What goes into the weight file."""
         return self.network.state_dict()
 
+    def report(self, out: Path) -> None:  # noqa: B027
+        """Write more about the last validation, whose weights are the best so far."""
+
 
 @dataclass(frozen=True)
 class Run:
     out: Path
     steps: int
     validations: int
+    batches: int  # whose gradients are averaged in a step; the processes of torchrun share them
     seed: int
     resume: bool
     command: str
@@ -58,7 +64,9 @@ class Run:
 
     def prepare(self) -> Weights | None:
         """Make the folder, and return the checkpoint to resume from. An earlier run is never overwritten."""
-        self.out.mkdir(parents=True, exist_ok=True)
+        with writing(self.out):
+            self.out.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.out).close()
         used = any(self.out.glob("[!.]*.safetensors"))
         if used and not self.resume:
             raise InputError(f"{self.out} holds an earlier run: add --resume, or choose another --out")
@@ -69,7 +77,7 @@ class Run:
                 )
             return None
         checkpoint = read_weights(self.out / CHECKPOINT, "checkpoint")
-        before = checkpoint.record["settings"]
+        before = {"batches": 1} | checkpoint.record["settings"]
         if changed := [
             f"{name} was {value}" for name, value in before.items() if self.settings.get(name) != value
         ]:
@@ -82,37 +90,68 @@ def train(task: Task, run: Run, checkpoint: Weights | None = None) -> Path:
     optimizer = task.optimizer()
     rates = [group["lr"] for group in optimizer.param_groups]
     state: dict[str, Any] = {"settings": run.settings, "step": 0, "losses": [], "history": []}
+    distributed.wait()  # so that none takes the first checkpoint for an earlier run's
+    first = distributed.rank() == 0
     if checkpoint:
         state = checkpoint.record
         _restore(checkpoint, task.network, optimizer)
-    else:
+    elif first:
         _save(run.out, state, task.network, optimizer)
     best = run.out / f"{task.kind}.safetensors"
     validated = set(np.linspace(0, run.steps, run.validations + 1).round().astype(int).tolist())
     saved_at = 0.0
-    bar = tqdm(range(state["step"], run.steps), task.kind, run.steps, initial=state["step"], disable=None)
+    bar = tqdm(
+        range(state["step"], run.steps),
+        task.kind,
+        run.steps,
+        initial=state["step"],
+        disable=None if first else True,
+    )
     for step in bar:
-        rng = np.random.default_rng([run.seed, step])
-        torch.manual_seed(int(rng.integers(1 << 62)))
         for group, rate in zip(optimizer.param_groups, rates, strict=True):
             group["lr"] = rate * task.rate(step, run.steps)
-        task.network.train()
         optimizer.zero_grad()
-        loss = task.loss(step, rng)
-        if not loss.isfinite():
+        loss = _accumulate(task, run, step)
+        if not math.isfinite(loss):
             raise InputError(f"the loss is not finite at step {step + 1}: lower --rate")
-        loss.backward()
         if task.gradient_limit:
             torch.nn.utils.clip_grad_norm_(task.network.parameters(), task.gradient_limit)
         optimizer.step()
         state["step"] = step + 1
-        state["losses"].append(loss.item())
+        state["losses"].append(loss)
+        if not first:
+            continue
         if step + 1 in validated:
             _validate(task, run, state, best)
         if step + 1 in validated or bar.format_dict["elapsed"] > saved_at + _CHECKPOINT_SECONDS:
             _save(run.out, state, task.network, optimizer)
             saved_at = bar.format_dict["elapsed"]
     return best
+
+
+def _accumulate(task: Task, run: Run, step: int) -> float:
+    """Leave the mean gradient of a step's batches, and return their mean loss, however many processes share them.
+
+    Each batch moves batch norm's running statistics from where the step found them, and the moves are averaged.
+    """
+    statistics = [buffer for name, buffer in task.network.named_buffers() if ".running_" in name]
+    before, after = [buffer.clone() for buffer in statistics], list(map(torch.zeros_like, statistics))
+    losses = []
+    for batch in range(step * run.batches + distributed.rank(), (step + 1) * run.batches, distributed.size()):
+        rng = np.random.default_rng([run.seed, batch])
+        torch.manual_seed(int(rng.integers(1 << 62)))
+        task.network.train()
+        losses.append(task.loss(batch, rng) / run.batches)
+        losses[-1].backward()
+        for buffer, start, mean in zip(statistics, before, after, strict=True):
+            mean += buffer / run.batches
+            buffer.copy_(start)
+    loss = torch.stack(losses).detach().sum()
+    gradients = [parameter.grad for parameter in task.network.parameters() if parameter.grad is not None]
+    distributed.add_up([loss, *after, *gradients])
+    for buffer, mean in zip(statistics, after, strict=True):
+        buffer.copy_(mean)
+    return loss.item()
 
 
 def _validate(task: Task, run: Run, state: dict[str, Any], best: Path) -> None:
@@ -130,6 +169,7 @@ def _validate(task: Task, run: Run, state: dict[str, Any], best: Path) -> None:
             **task.record,
         }
         write_weights(best, Weights(task.kind, task.tensors(), record))
+        task.report(run.out)
     state["history"].append(row)
     state["losses"] = []
     tqdm.write("  ".join(f"{name} {value:.5g}" for name, value in row.items()))

@@ -67,3 +67,14 @@ def mean_interval(values: np.ndarray) -> tuple[float, float, float]:
         np.random.default_rng(0).choice(values, (2000, len(values))).mean(axis=1), [2.5, 97.5]
     )
     return float(values.mean()), float(low), float(high)
+
+
+def confusion_matrix(true: np.ndarray, said: np.ndarray, count: int) -> np.ndarray:
+    """(count, count) how many chains of each true label (rows) got each label (columns)."""
+    return np.bincount(true * count + said, minlength=count * count).reshape(count, count)
+
+
+def balanced_accuracy(confusion: np.ndarray) -> float:
+    """The mean share of right answers over the rows that have chains."""
+    totals = confusion.sum(axis=1)
+    return float((confusion.diagonal()[totals > 0] / totals[totals > 0]).mean())

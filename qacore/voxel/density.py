@@ -3,10 +3,12 @@
 Cells are 1 A wide, and cell (i, j, k) is centred on the point (i, j, k).
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -25,15 +27,26 @@ class Densities:
     origin: tuple[float, ...]  # where the centre of cell (0, 0, 0) lies, in A
 
 
-def atom_cells(coords: Tensor, shape: Sequence[int]) -> tuple[Tensor, Tensor, Tensor]:
-    """The cells that each of (A, 3) atoms reaches: (M,) atom, (M, 3) cell and (M,) density."""
-    corner = (coords.detach() - REACH).ceil()
-    cells = corner[:, :, None] + torch.arange(5, device=coords.device)
+def cells_within(
+    coords: Tensor, shape: Sequence[int], reach: float, radius: Tensor | float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The cells within `radius` of (A, 3) atoms: (M,) atom, (M, 3) cell and (M,) square of the distance.
+
+    `radius` is one number or (A, 1), and at most `reach`.
+    """
+    corner, side = (coords.detach() - reach).ceil(), int(2 * reach) + 1
+    cells = corner[:, :, None] + torch.arange(side, device=coords.device)
     outside = (cells < 0) | (cells >= coords.new_tensor(shape)[:, None])
     x, y, z = (cells - coords[:, :, None]).square().masked_fill(outside, 100).unbind(1)
     squares = (x[:, :, None, None] + y[:, None, :, None] + z[:, None, None, :]).flatten(1)
-    atom, step = (squares <= REACH**2).nonzero().unbind(1)
-    return atom, corner.long()[atom] + cube(5, coords.device)[step], torch.exp(-squares[atom, step] / 2)
+    atom, step = (squares <= radius**2).nonzero().unbind(1)
+    return atom, corner.long()[atom] + cube(side, coords.device)[step], squares[atom, step]
+
+
+def atom_cells(coords: Tensor, shape: Sequence[int]) -> tuple[Tensor, Tensor, Tensor]:
+    """The cells that each of (A, 3) atoms reaches: (M,) atom, (M, 3) cell and (M,) density."""
+    atom, cells, squares = cells_within(coords, shape, REACH, REACH)
+    return atom, cells, torch.exp(-squares / 2)
 
 
 def densities(coords: Tensor, types: Tensor, shape: Sequence[int] = (BOX, BOX, BOX)) -> Tensor:
@@ -50,15 +63,21 @@ def densities(coords: Tensor, types: Tensor, shape: Sequence[int] = (BOX, BOX, B
     return grid.index_add_(0, flat, values).view(poses, CHANNELS, *shape)
 
 
-def densities_around(coords: Tensor, types: Tensor) -> Densities:
+def box_around(coords: np.ndarray, margin: float, spacing: float = 1.0) -> tuple[np.ndarray, list[int]]:
+    """The origin and shape of a grid that holds (A, 3) atoms with a `margin` all round."""
+    origin = np.floor(coords.min(axis=0) - margin)
+    shape = (np.ceil((coords.max(axis=0) + margin - origin) / spacing).astype(int) + 1).tolist()
+    if math.prod(shape) > MAX_CELLS:
+        span = " x ".join(f"{side * spacing:.0f}" for side in shape)
+        raise InputError(f"the atoms span {span} A, past the limit of {MAX_CELLS:,} cells")
+    return origin, shape
+
+
+def densities_around(coords: np.ndarray, types: np.ndarray, device: torch.device) -> Densities:
     """The maps of (A, 3) atoms where they lie, with an empty cell all round."""
-    origin = (coords.amin(0) - REACH - 1).floor()
-    shape = (coords.amax(0) + REACH + 2 - origin).ceil().long().tolist()
-    if shape[0] * shape[1] * shape[2] > MAX_CELLS:
-        raise InputError(
-            f"the atoms span {' x '.join(map(str, shape))} A, past the limit of {MAX_CELLS:,} cells"
-        )
-    return Densities(densities((coords - origin)[None], types, shape)[0], tuple(origin.tolist()))
+    origin, shape = box_around(coords, REACH + 1)
+    placed, kinds = (torch.as_tensor(array, device=device) for array in (coords - origin, types))
+    return Densities(densities(placed[None], kinds, shape)[0], tuple(origin.tolist()))
 
 
 @cache

@@ -8,7 +8,7 @@ from helpers import BAD, GOOD, joined
 from scipy.ndimage import map_coordinates
 
 import qacore
-from qacore.explain.gradcam import gradcam_maps, gradcam_of_atoms
+from qacore.explain.gradcam import gradcam_maps, gradcam_values
 from qacore.models.loading import load_3dcnn
 from qacore.models.sparse.field import Batch
 from qacore.models.sparse.network import SparseCnn3d
@@ -16,7 +16,7 @@ from qacore.voxel.poses import random_poses
 
 
 def test_each_poses_map_is_read_at_that_poses_atoms(small):
-    poses = random_poses(small.coords, 3, np.random.default_rng(5))
+    poses = random_poses(small.coords, 3, np.random.default_rng(5)).numpy()
     expected = []
     for pose in poses:
         batch = Batch.of_poses(torch.tensor(pose[None]), torch.tensor(small.atom_types))
@@ -57,7 +57,7 @@ def test_each_tile_of_a_wide_structure_is_explained_as_if_alone(small):
 def test_the_map_depends_on_what_the_network_learned():
     """The check of Adebayo et al. 2018: random weights must give another map than another seed of poses does."""
     trained, structure = load_3dcnn("3dcnn", "cpu"), qacore.read(GOOD.with_name("04_loops.pdb"))
-    first, second = (gradcam_of_atoms(trained, structure, [10], 30, seed)[0][0] for seed in (0, 1))
+    first, second = (gradcam_values(trained, [structure], [10], 30, seed)[0][0][0] for seed in (0, 1))
     assert np.corrcoef(first, second)[0, 1] > 0.9
     similarities = []
     for seed in range(4):
@@ -66,6 +66,6 @@ def test_the_map_depends_on_what_the_network_learned():
         for layer in network.layers:
             if isinstance(layer, torch.nn.Conv3d | torch.nn.Linear):
                 layer.weight.normal_(0, float(layer.weight.std()))
-        values = gradcam_of_atoms(SparseCnn3d(network, frozen=True), structure, [10], 8, 0)[0][0]
+        values = gradcam_values(SparseCnn3d(network, frozen=True), [structure], [10], 8, 0)[0][0][0]
         similarities.append(np.corrcoef(first, values)[0, 1] if values.any() else 0)
     assert np.mean(similarities) < 0.5

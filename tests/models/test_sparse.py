@@ -23,7 +23,7 @@ PATHS = [pytest.param("cpu", True, id="kernels"), pytest.param("cpu", False, id=
 @pytest.fixture(scope="module")
 def atoms(small):
     """One pose near the middle, and one split between opposite corners and partly outside the box."""
-    coords = random_poses(small.coords, 2, np.random.default_rng(0))
+    coords = random_poses(small.coords, 2, np.random.default_rng(0)).numpy()
     coords[1] = (coords[1] - coords[1].mean(axis=0) + 2) % 124 - 2
     return torch.tensor(coords), torch.tensor(small.atom_types)
 

@@ -1,6 +1,7 @@
 """The commands, in real PyMOL."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -8,43 +9,17 @@ import sys
 import numpy as np
 import pytest
 import qa_pymol
-from helpers import BAD, GOOD, NATIVE, ROOT, SHARED, atom_lines, needs_shared
+from helpers import BAD, GOOD, NATIVE, ROOT, SHARED, atom_lines, needs_shared, odd_lines
 from matplotlib.image import imread
 from pymol import cmd
+from pymol_helpers import atoms, colours, pymol, snapshot
 
 import qacore
-from qacore.report.colours import UNSCORED, quality_colours
+from qacore.cli import main
+from qacore.errors import attempt
+from qacore.report.colours import DEFAULT, PALETTES, UNSCORED, as_rgb
 
-
-@pytest.fixture(autouse=True)
-def session():
-    cmd.reinitialize()
-    cmd.load(GOOD, "good")
-    cmd.load(BAD, "bad")
-    cmd.spectrum("count", "rainbow", "good")
-    cmd.alter("all", "b = index / 10")
-
-
-def atoms(expression, selection="all"):
-    values = []
-    cmd.iterate(selection, f"values.append(({expression}))", space={"values": values})
-    return values
-
-
-def snapshot():
-    per_atom = atoms("model, index, color, b, reps, s.label_connector_color")
-    return per_atom, cmd.get_coords().tolist(), cmd.get_names("all"), cmd.get_view()
-
-
-def colours(selection):
-    return np.array([cmd.get_color_tuple(index) for index in atoms("color", selection)])
-
-
-def pymol(*commands):
-    arguments = [word for command in commands for word in ("-d", command)]
-    command = [sys.executable, "-m", "pymol", "-ckq", *arguments]
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
-    return result.stdout + result.stderr
+pytestmark = pytest.mark.usefixtures("two_models")
 
 
 def test_qa_score_ranks_colours_and_leaves_b_factors(capsys):
@@ -54,7 +29,7 @@ def test_qa_score_ranks_colours_and_leaves_b_factors(capsys):
     assert best.quality == pytest.approx(qacore.score(GOOD).quality, abs=1e-5)
     for result in (best, worst):
         np.testing.assert_allclose(
-            colours(f"{result.name} and name CA"), quality_colours(result.residue_quality), atol=0.06
+            colours(f"{result.name} and name CA"), DEFAULT.rgb(result.residue_quality), atol=0.06
         )
     assert atoms("b") == before
     assert "qa_poor_to_good" in cmd.get_names()
@@ -65,7 +40,7 @@ def test_qa_gradcam_colours_each_atom_as_the_api_says():
     (result,) = qa_pymol.qa_gradcam("bad", poses=2)
     expected = qacore.score(BAD, "3dcnn", poses=2, per_residue=True)
     assert result.raw == pytest.approx(expected.raw, abs=1e-4)
-    wanted = quality_colours(expected.atom_quality[expected.structure.slot == 1])
+    wanted = DEFAULT.rgb(expected.atom_quality[expected.structure.slot == 1])
     np.testing.assert_allclose(colours("bad and name CA"), wanted, atol=0.06)
 
 
@@ -126,9 +101,7 @@ def test_states():
     cmd.frame(2)
     assert {(r.name, r.state) for r in qa_pymol.qa_score("movie or good")} == {("movie", 2), ("good", 1)}
     qa_pymol.qa_score("movie", state=0)
-    np.testing.assert_allclose(
-        colours("movie and name CA"), quality_colours(second.residue_quality), atol=0.06
-    )
+    np.testing.assert_allclose(colours("movie and name CA"), DEFAULT.rgb(second.residue_quality), atol=0.06)
 
 
 def test_odd_names_and_numbering_hydrogens_and_waters():
@@ -142,7 +115,7 @@ def test_odd_names_and_numbering_hydrogens_and_waters():
     (result,) = qa_pymol.qa_score()
     assert result.quality == pytest.approx(qacore.score(GOOD).quality, abs=1e-5)
     assert result.message == "left out 1 water"
-    np.testing.assert_allclose(colours("solvent"), [UNSCORED], atol=0.01)
+    np.testing.assert_allclose(colours("solvent"), [as_rgb(UNSCORED)], atol=0.01)
     cmd.load(GOOD, "good")
     cmd.h_add("good")
     assert qa_pymol.qa_score("good")[0].quality == pytest.approx(result.quality, abs=1e-5)
@@ -219,20 +192,102 @@ def test_the_demo_opens_a_window_with_coloured_models(tmp_path):
 
 
 @needs_shared
-@pytest.mark.parametrize(
-    "name",
-    [
-        "TS188_1",
-        "modeller_1SG.pdb",
-        "protenix_5sb2.cif",
-        "charmm_adk.pdb",
-        "1orc.pdb",
-        "1A8O.pdb",
-        "3JQH.cif",
-        "amber_unordered.pdb",
-    ],
-)
-def test_real_files_score_as_on_the_command_line(name):
-    path = SHARED / "formats" / name
-    cmd.load(path, "real", format="cif" if name.endswith(".cif") else "pdb")
-    assert qa_pymol.qa_score("real")[0].quality == pytest.approx(qacore.score(path).quality, abs=1e-4)
+def test_real_files_score_as_on_the_command_line():
+    for path in sorted((SHARED / "formats").glob("*[!v]")):
+        cmd.delete("all")
+        cmd.load(path, "real", format="cif" if ".cif" in path.name else "pdb")
+        ours, theirs = attempt(qa_pymol.qa_score, "real"), attempt(qacore.score, path)
+        if isinstance(theirs, qacore.InputError):
+            assert str(theirs).split(",")[0] in str(ours), path.name
+        else:
+            assert ours[0].quality == pytest.approx(theirs.quality, abs=1e-4), path.name
+
+
+@pytest.mark.parametrize("palette", ["rainbow", "alphafold"])
+def test_other_palettes_and_their_legend(palette):
+    before = snapshot()
+    qa_pymol.qa_score()
+    [result] = qa_pymol.qa_score("bad", palette=palette)
+    np.testing.assert_allclose(
+        colours("bad and name CA"), PALETTES[palette].rgb(result.residue_quality), atol=0.06
+    )
+    assert re.fullmatch("poor .* good", cmd.get_wizard().get_prompt()[-1])
+    qa_pymol.qa_restore()
+    assert snapshot() == before
+
+
+def test_alternate_locations_take_their_residues_colour():
+    lines = [
+        f"{x[:16]}A{x[17:54]}  0.70\n{x[:16]}B{x[17:30]}{9.0:8.3f}{x[38:54]}  0.30"
+        if x[22:26] == "  20"
+        else x
+        for x in atom_lines(GOOD)
+    ]
+    cmd.read_pdbstr("\n".join(lines), "twofold")
+    assert qa_pymol.qa_score("twofold")[0].quality == pytest.approx(qacore.score(GOOD).quality, abs=1e-5)
+    assert atoms("color", "twofold and alt A") == atoms("color", "twofold and alt B")
+
+
+def test_a_session_reopens_with_its_colours_without_the_plugin(tmp_path):
+    before = snapshot()
+    qa_pymol.qa_score()
+    qa_pymol.qa_density("good", "sulfur")
+    painted = colours("bad and name CA")
+    cmd.save(str(tmp_path / "s.pse"))
+    output = pymol(
+        "import sys; sys.modules['qa_pymol'] = sys.modules['qacore'] = None",
+        f"load {tmp_path / 's.pse'}",
+        "iterate bad and name CA, print('rgb', *cmd.get_color_tuple(color))",
+    )
+    reopened = [line.split()[1:] for line in output.splitlines() if line.startswith("rgb")]
+    np.testing.assert_allclose(np.float64(reopened), painted, atol=1e-6)
+    assert "Error" not in output
+    cmd.reinitialize()
+    cmd.load(str(tmp_path / "s.pse"))
+    qa_pymol.qa_restore()
+    assert snapshot()[:3] == before[:3]
+
+
+def test_classes_and_sensitivity_are_the_apis(tmp_path, capsys):
+    before = snapshot()
+    assert [(r.name, r.chain, r.label) for r in qa_pymol.qa_classify(quiet=0)] == [
+        ("good", "A", "unknown"),
+        ("bad", "A", "unknown"),
+    ]
+    assert snapshot() == before
+    [result] = qa_pymol.qa_sensitivity("bad", remove="resi 20-40", plot=str(tmp_path / "p.png"), quiet=0)
+    np.testing.assert_allclose(
+        result.effects[0].norms, qacore.sensitivity(BAD, parts=["20-40"])[0].effects[0].norms, atol=1e-6
+    )
+    assert re.search(r"resi 20-40 +unknown +unknown", capsys.readouterr().out)
+    np.testing.assert_allclose(colours("bad and resi 50 and name CA"), [as_rgb(UNSCORED)], atol=0.01)
+    assert (tmp_path / "p.png").exists()
+    with pytest.raises(qacore.InputError, match="no atom"):
+        qa_pymol.qa_sensitivity("bad", remove="good")
+    qa_pymol.qa_restore()
+    assert snapshot() == before
+
+
+@needs_shared
+def test_kras_is_coloured_where_it_differs_from_hras():
+    cmd.load(SHARED / "5xco.pdb", "ras")
+    assert [result.label for result in qa_pymol.qa_classify("ras")] == ["KRAS", "unknown"]
+    qa_pymol.qa_sensitivity("ras")
+    green = colours("ras and chain A and name CA and not alt B")[:, 1]
+    assert {
+        atoms("resv", "ras and chain A and name CA and not alt B")[row] for row in np.argsort(green)[:2]
+    } == {95, 121}
+
+
+@pytest.mark.parametrize("states", [1, 2])
+def test_an_annotated_script_colours_its_copy_from_any_folder(tmp_path, states):
+    source = tmp_path / 'a"; quit; "b.pdb'
+    source.write_text("\nEND\n".join("\n".join(odd_lines(atom_lines(path))) for path in (GOOD, BAD)[:states]))
+    assert main(["score", str(source), "--annotate", str(tmp_path / "my notes"), "--palette", "rainbow"]) == 0
+    cmd.delete("all")
+    cmd.load(next(tmp_path.glob("my notes/*.pml")))
+    cmd.sync()
+    for state in range(1, states + 1):
+        expected = PALETTES["rainbow"].rgb(qacore.score(source, state=state).residue_quality)
+        np.testing.assert_allclose(colours(f"name CA and state {state}"), expected, atol=0.01)
+    np.testing.assert_allclose(colours("solvent")[0], as_rgb(UNSCORED), atol=0.01)

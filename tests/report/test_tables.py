@@ -1,6 +1,6 @@
 import numpy as np
 
-from qacore.report.colours import quality_colours
+from qacore.report.colours import DEFAULT
 from qacore.report.sequences import group_sequences
 from qacore.report.tables import Row, ranked_table
 
@@ -31,4 +31,4 @@ def test_each_sequence_is_ranked_apart_and_partial_models_are_flagged(native):
 
 
 def test_poor_is_red_and_good_is_blue():
-    assert quality_colours(np.array([0.0, 1.0])).argmax(axis=1).tolist() == [0, 2]
+    assert DEFAULT.rgb(np.array([0.0, 1.0])).argmax(axis=1).tolist() == [0, 2]

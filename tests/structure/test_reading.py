@@ -11,7 +11,7 @@ from helpers import NATIVE, SHARED, atom_lines, joined, moved, needs_shared, par
 
 import qacore
 from qacore.structure import chemistry as chem
-from qacore.structure.io import parse, pdb_text
+from qacore.structure.io import as_gemmi, parse, pdb_text
 from qacore.structure.sources import find_models
 
 WATER = "HETATM 9000  O   HOH A 900      10.000  10.000  10.000  1.00  0.00           O"
@@ -65,6 +65,8 @@ def test_only_the_end_of_a_chain_has_a_carboxyl_oxygen(small):
         pytest.param(lambda line: line[:21] + " " + line[22:], id="blank chain"),
         pytest.param(lambda line: line.replace("HIS", "HSD").replace("CD1 ILE", "CD  ILE"), id="CHARMM"),
         pytest.param(lambda line: line.replace("CYS", "CYX").replace("HIS", "HIE"), id="AMBER"),
+        pytest.param(lambda line: line.replace("HIS ", "HISE").replace("ASP ", "ASPP"), id="GROMACS"),
+        pytest.param(lambda line: line.replace("ASN A   1", "NASNA   1"), id="AMBER's terminal names"),
         pytest.param(lambda line: line + "\r", id="CRLF"),
         pytest.param(lambda line: f"{line}\n{line[:12]}1HB {line[16:76]} H", id="hydrogens"),
         pytest.param(
@@ -87,6 +89,99 @@ def test_other_programs_spellings_give_the_same_atoms(native, rewrite):
     structure = read_lines(map(rewrite, atom_lines()))
     assert_same_atoms(structure, native)
     assert structure.left_out == ()
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            ["PFRMAT TS", "TARGET T1", "AUTHOR 12-34", "METHOD Modèle", "MODEL  1 REFINED", "PARENT N/A"],
+            ["TER", "END"],
+        ),
+        (["SSBOND nonsense", "CRYST1 ?", "ANISOU", "HELIX bad"], ["CONECT*****"]),
+        (
+            [],
+            [
+                "TER",
+                "#BEGIN_POSE_ENERGIES_TABLE m.pdb",
+                "label fa_atr",
+                "ASN:NtermProteinFull_1 -3.1",
+                "ENDING 1",
+            ],
+        ),
+    ],
+    ids=["CASP", "broken header", "Rosetta's score table"],
+)
+def test_text_around_the_atoms_is_passed_over(native, before, after):
+    assert_same_atoms(read_lines([*before, *atom_lines(), *after]), native)
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"), [("", "END"), ("", "ENDMDL"), ("MODEL 1", "END"), ("MODEL 0", "")]
+)
+def test_models_are_parted_however_a_program_marks_them(native, opening, closing):
+    data = "\n".join([opening, *atom_lines()[:80], closing, opening, *atom_lines(), closing]).encode()
+    assert len(qacore.read(parse(data), 1).coords) == 80
+    assert_same_atoms(qacore.read(parse(data), 2), native)
+
+
+@pytest.mark.parametrize(
+    "absent",
+    ["auth_seq_id auth_asym_id", "label_alt_id type_symbol id", "occupancy pdbx_PDB_model_num label_asym_id"],
+)
+def test_mmcif_as_predictors_write_it(native, absent):
+    structure = gemmi.read_structure(str(NATIVE))
+    structure.setup_entities()
+    structure.assign_label_seq_id(force=True)
+    document = structure.make_mmcif_document(gemmi.MmcifOutputGroups(False, atoms=True, block_name=True))
+    for name in absent.split():
+        document[0].find_mmcif_category("_atom_site.").loop.remove_column(f"_atom_site.{name}")
+    assert_same_atoms(qacore.read(parse(f"# terms of use\n{document.as_string()}".encode())), native)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_order_of_atoms_in_any_mix_of_spellings_reads_alike(small, seed):
+    rng, lines = (
+        np.random.default_rng(seed),
+        [x for x in pdb_text(small).splitlines() if x.startswith("ATOM")],
+    )
+    lines = sorted(lines, key=lambda line: (int(line[22:26]), rng.random()))
+    spellings = [
+        lambda line: line[:54],
+        lambda line: "HETATM" + line[6:],
+        lambda line: line[:6] + "*****" + line[11:],
+        lambda line: line[:12] + line[12:16].strip().ljust(4) + line[16:66],
+        lambda line: f"{line}\nREMARK between\n{line[:12]} HX {line[16:54]}",
+    ]
+    assert_same_atoms(read_lines(spellings[rng.integers(5)](line) for line in lines), small)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(small, seed):
+    rng = np.random.default_rng(seed)
+    text = pdb_text(small) if seed % 2 else as_gemmi(small).make_mmcif_document().as_string()
+    data = np.frombuffer(text.encode(), np.uint8)[: rng.integers(len(text) // 2, 2 * len(text))].copy()
+    data[rng.integers(len(data), size=3)] = rng.integers(256, size=3)
+    try:
+        structure = qacore.read(parse(data.tobytes()))
+    except qacore.InputError as error:
+        assert "\n" not in str(error)
+    else:
+        assert np.isfinite(structure.coords).all() and (structure.atom_types >= 0).all()
+
+
+def test_limits_are_refused_before_the_work(tmp_path, monkeypatch):
+    monkeypatch.setattr("qacore.structure.build.MAX_ATOMS", 100)
+    monkeypatch.setattr("gemmi.read_pdb_string", None)
+    with pytest.raises(qacore.InputError, match="past the limit of 100"):
+        qacore.read(NATIVE)
+    monkeypatch.setattr("qacore.structure.sources.MAX_ARCHIVE_BYTES", 1000)
+    with zipfile.ZipFile(tmp_path / "A.ZIP", "w") as zipped, tarfile.open(tmp_path / "A.TGZ", "w:gz") as tar:
+        zipped.write(NATIVE, "../../m.PDB")
+        tar.add(NATIVE, "../../m.PDB")
+    for entry in find_models([tmp_path / "A.ZIP", tmp_path / "A.TGZ"]):
+        with pytest.raises(qacore.InputError, match="archive unpacks past"):
+            entry.read()
 
 
 def test_old_mac_line_ends(native):

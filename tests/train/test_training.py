@@ -1,6 +1,9 @@
+import subprocess
+import sys
+
 import pytest
 import torch
-from helpers import GOOD
+from helpers import GOOD, torchrun
 
 import qacore
 from qacore.models.weights import read_weights
@@ -81,3 +84,53 @@ def test_an_earlier_run_is_neither_overwritten_nor_resumed_with_other_settings(d
     assert "--resume" in first
     assert "steps was 2" in second
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def largest_difference(first, second):
+    a, b = (read_weights(out / loop.CHECKPOINT, "checkpoint").tensors for out in (first, second))
+    return max(
+        float((a[name] - b[name]).abs().max())
+        for name in a
+        if name[:8] == "network/" and "tracked" not in name
+    )
+
+
+@pytest.mark.parametrize("model", ["3dcnn", "local"])
+def test_two_processes_train_as_one_does_with_two_batches(dataset, tmp_path, model):
+    options = ["--steps", 2, "--validations", 1, "--rate", 1e-4, "--device", "cpu"]
+    result = torchrun("qacore.train", model, dataset, "--out", tmp_path / "two", *options)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("best weights") == 1
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # as torchrun does
+    try:
+        for batches in (1, 2):
+            assert train(model, dataset, tmp_path / f"{batches}", *options, "--batches", batches) == 0
+    finally:
+        torch.set_num_threads(threads)
+    assert largest_difference(tmp_path / "two", tmp_path / "2") < 1e-6
+    assert largest_difference(tmp_path / "two", tmp_path / "1") > 1e-5
+
+
+def test_a_run_that_is_killed_resumes_to_the_same_weights(dataset, tmp_path):
+    options = ["--steps", "30", "--validations", "6", "--device", "cpu"]
+    assert train("local", dataset, tmp_path / "whole", *options) == 0
+    command = [
+        sys.executable,
+        "-u",
+        "-m",
+        "qacore.train",
+        "local",
+        dataset,
+        "--out",
+        tmp_path / "killed",
+        *options,
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        for _ in range(3):
+            process.stdout.readline()  # which comes between the best weights and the checkpoint
+        process.kill()
+    assert len(history(tmp_path / "killed")) < 6
+    assert train("local", dataset, tmp_path / "killed", *options, "--resume") == 0
+    assert largest_difference(tmp_path / "whole", tmp_path / "killed") == 0
+    assert history(tmp_path / "killed") == history(tmp_path / "whole")

@@ -38,7 +38,7 @@ def test_voxelize_puts_the_maps_on_the_atoms(small):
 
 
 def test_poses_are_rigid_seeded_and_inside_the_margin(small):
-    poses = random_poses(small.coords, 50, np.random.default_rng(3))
+    poses = random_poses(small.coords, 50, np.random.default_rng(3)).numpy()
     np.testing.assert_array_equal(poses[:7], random_poses(small.coords, 7, np.random.default_rng(3)))
     np.testing.assert_allclose(pdist(poses[0]), pdist(small.coords), atol=1e-4)
     assert (
@@ -51,7 +51,7 @@ def test_poses_are_rigid_seeded_and_inside_the_margin(small):
 
 
 def test_rotations_are_uniform():
-    poses = random_poses(np.vstack([np.zeros(3), np.eye(3)]), 4000, np.random.default_rng(0))
+    poses = random_poses(np.vstack([np.zeros(3), np.eye(3)]), 4000, np.random.default_rng(0)).numpy()
     entries = (poses[:, 1:] - poses[:, :1]).reshape(-1, 9)
     # Each entry of a uniform rotation is uniform from -1 to 1.
     assert np.abs(np.sort(entries, axis=0) - np.linspace(-1, 1, 4000)[:, None]).max() < 0.07

@@ -1,5 +1,6 @@
 """Grids that are constant outside a few cells, and the network's layers on them, in plain torch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -20,6 +21,13 @@ class Batch:
     def of_poses(cls, coords: Tensor, types: Tensor) -> "Batch":
         """From (P, A, 3) poses of one structure."""
         return cls(coords.flatten(0, 1), types.repeat(len(coords)), [len(types)] * len(coords))
+
+    @classmethod
+    def join(cls, batches: Sequence["Batch"]) -> "Batch":
+        coords, types = (
+            torch.cat([getattr(batch, name) for batch in batches]) for name in ("coords", "types")
+        )
+        return cls(coords, types, [count for batch in batches for count in batch.counts])
 
     @property
     def pose(self) -> Tensor:
@@ -81,9 +89,16 @@ def voxelize(batch: Batch) -> Field:
     return Field(values.view(count, CHANNELS), rows)
 
 
-def convolve(field: Field, weight: Tensor, bias: Tensor) -> Field:
-    windows, rows = _windows(field, 1)
-    return Field(torch.addmm(bias, windows.flatten(1), weight.permute(2, 3, 4, 1, 0).flatten(0, 3)), rows)
+def convolve(field: Field, weight: Tensor, bias: Tensor, products: torch.dtype | None = None) -> Field:
+    """Multiplies in the type `products`. Gradients are gathered in full precision, as they sum many cells."""
+    filters = weight.permute(2, 3, 4, 1, 0).flatten(0, 3)
+    if products is None:
+        windows, rows = _windows(field, 1)
+        return Field(torch.addmm(bias, windows.flatten(1), filters), rows)
+    windows, rows = _windows(
+        field if field.values.requires_grad else replace(field, values=field.values.to(products)), 1
+    )
+    return Field(windows.flatten(1).to(products) @ filters.to(products) + bias, rows)
 
 
 def max_pool(field: Field) -> Field:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from qacore.models.cnn3d import LAST_GRID_LAYER, Cnn3d
+from qacore.models.devices import product_type
 from qacore.models.sparse import field as plain
 from qacore.models.sparse import pooling, winograd
 from qacore.models.sparse.field import Batch, Field
@@ -27,6 +28,7 @@ class SparseCnn3d:
         self.network, self.frozen = network, frozen
         self.device = network.calibration.device
         self.kernels = kernels and self.device.type == "cpu"
+        self.products = product_type(self.device)
         self._layers: dict[int, Any] = dict(enumerate(network.layers, 1))
         self._filters: dict[tuple[int, bool], tuple[Tensor, Tensor]] = {}
         self._lock = threading.Lock()
@@ -46,10 +48,10 @@ class SparseCnn3d:
         """(P,) raw scores, from the output of `layer`."""
         return self.network.span(LAST_GRID_LAYER)(self.advance(field, layer, LAST_GRID_LAYER).dense())[:, 0]
 
-    def at_atoms(self, field: Field, layer: int, batch: Batch) -> Tensor:
-        """(A, C) a field with the cells of `layer`, read at the atoms of `batch`."""
+    def read(self, field: Field, layer: int, pose: Tensor, points: Tensor) -> Tensor:
+        """(N, C) a field with the cells of `layer`, at (N, 3) `points` of the input, each in its (N,) `pose`."""
         stride, offset = self.network.cell_centres(layer)
-        return field.sample(batch.pose, (batch.coords - offset) / stride)
+        return field.sample(pose, (points - offset) / stride)
 
     def advance(self, field: Field, done: int, layer: int) -> Field:
         """From the output of layer `done` to that of `layer`."""
@@ -82,7 +84,11 @@ class SparseCnn3d:
                     weight, bias = _folded(weight, bias, self._layers[number + 1]) if fold else (weight, bias)
                     self._filters[number, fold] = winograd.transform_filter(weight) if tiled else weight, bias
                 weight, bias = self._filters[number, fold]
-        return winograd.convolve(field, weight, bias) if tiled else plain.convolve(field, weight, bias)
+        return (
+            winograd.convolve(field, weight, bias)
+            if tiled
+            else plain.convolve(field, weight, bias, self.products)
+        )
 
 
 def _folded(weight: Tensor, bias: Tensor, norm: Any) -> tuple[Tensor, Tensor]:

@@ -4,7 +4,8 @@ import numpy as np
 
 from qacore.jit import kernel
 from qacore.structure import chemistry as chem
-from qacore.train.decoys.chain import STRAND, Fragments, Trace, build, rebuild
+from qacore.structure.secondary import STRAND
+from qacore.train.decoys.chain import Fragments, Trace, build, rebuild
 
 # How much each amino acid likes to be buried, in the order of chemistry.RESIDUES.
 HYDROPHOBICITY = np.array(

@@ -9,9 +9,9 @@ from qacore.jit import kernel
 from qacore.structure import chemistry as chem
 from qacore.structure.geometry import backbone_atoms, backbone_torsions, follows
 from qacore.structure.neighbours import pairs_within
+from qacore.structure.secondary import secondary_structure
 from qacore.structure.structure import Structure
 
-COIL, HELIX, STRAND = range(3)
 # The bonds that end at N, CA and C, and the angles that they close (Engh and Huber 1991).
 _LENGTHS = (1.329, 1.458, 1.525)
 _ANGLES = (2.028, 2.124, 1.941)
@@ -41,11 +41,7 @@ class Trace:
 
     @cached_property
     def secondary(self) -> np.ndarray:
-        """(R,) HELIX or STRAND where three residues in a row have those torsions, else COIL."""
-        phi, psi = np.degrees(self.torsions[:, :2].T)
-        regions = {HELIX: (abs(phi + 65) < 35) & (abs(psi + 40) < 30), STRAND: (phi < -70) & (abs(psi) > 95)}
-        runs = [np.convolve(inside, np.ones(3), "same") == 3 for inside in regions.values()]
-        return np.select(runs, list(regions), COIL)
+        return secondary_structure(self.torsions)
 
 
 class Fragments:

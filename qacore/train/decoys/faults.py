@@ -7,8 +7,9 @@ import numpy as np
 from qacore.structure import chemistry as chem
 from qacore.structure.geometry import small_rotations, superposition
 from qacore.structure.neighbours import pairs_within
+from qacore.structure.secondary import COIL
 from qacore.train.decoys.assembly import HYDROPHOBICITY, assemble
-from qacore.train.decoys.chain import COIL, Fragments, Trace, build
+from qacore.train.decoys.chain import Fragments, Trace, build
 from qacore.train.decoys.recognition import align_to_template
 
 _DONORS = 24  # of the library, which lend fragments and backbones to thread on

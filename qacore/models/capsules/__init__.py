@@ -1,0 +1,1 @@
+"""The capsule networks of de Jesus et al. 2018."""

@@ -1,0 +1,1 @@
+"""Sample models, installed as `qacore.samples`. README.md gives their origin."""
