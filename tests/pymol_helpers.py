@@ -28,5 +28,5 @@ def colours(selection):
 def pymol(*commands, flags="-ckq", **options):
     arguments = [word for command in commands for word in ("-d", command)]
     command = [sys.executable, "-m", "pymol", flags, *arguments]
-    result = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300, **options)
+    result = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120, **options)
     return result.stdout + result.stderr

@@ -17,7 +17,8 @@ SCRIPT = """
 import qa_pymol, qacore.samples, pathlib
 cmd.load(str(pathlib.Path(qacore.samples.__file__).parent / "1tii_A" / "01_close.pdb"))
 print("from", qa_pymol.__file__, qacore.samples.__file__)
-print("scores", round(qa_pymol.qa_score()[0].quality, 3), qa_pymol.qa_classify()[0].label, qa_pymol.qa_inspect().summary())
+print("scores", round(qa_pymol.qa_score()[0].quality, 3), qa_pymol.qa_classify()[0].label, end=" ")
+print(qa_pymol.qa_inspect().summary())
 """
 
 

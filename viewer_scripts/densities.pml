@@ -1,5 +1,5 @@
-# The 11 atom-type densities of one protein, a cell each, as in Derevyanko et al. 2018, Figure 2.
-# Run it from the top of the checkout.
+# The atom-type densities of one protein, a cell each in the printed order,
+# as in Derevyanko et al. 2018, Figure 2. Run it from the top of the checkout.
 import qa_pymol
 
 load sample_data/1tii_A/native.pdb

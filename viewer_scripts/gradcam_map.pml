@@ -9,6 +9,8 @@ as cartoon
 qa_gradcam native, poses=30
 qa_gradcam decoy, poses=30, map=surface
 set grid_slot, 1, native
+set grid_slot, 1, qa_poor_to_good
+set grid_slot, 1, qa_cam_decoy
 set grid_slot, 2, decoy
 set grid_slot, 2, qa_decoy_gradcam
 set grid_mode, 1

@@ -66,9 +66,10 @@ def put_back(cmd: Any) -> None:
 
 @contextmanager
 def steady(cmd: Any) -> Iterator[None]:
-    """Make objects without PyMOL's zooming to them."""
-    view = cmd.get_view()
+    """Make objects without PyMOL's zooming to them, or using up its automatic colours."""
+    view, colour = cmd.get_view(), cmd.get("auto_color_next")
     try:
         yield
     finally:
         cmd.set_view(view)
+        cmd.set("auto_color_next", colour)

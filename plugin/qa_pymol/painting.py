@@ -54,12 +54,11 @@ def paint(
     cmd.recolor(f"%{name}")
 
 
-def show_legend(scale: Scale, cmd: Any, full_scale: float = 1.0, notes: Sequence[str] = ()) -> None:
-    """A colour bar with numbers and, in the viewer's corner, words that say which end is which."""
+def show_legend(scale: Scale, cmd: Any, full_scale: float = 1.0, notes: Sequence[str] = ()) -> str:
+    """Make a colour bar, whose name is returned, and write in the viewer's corner which end is which."""
     with ledger.steady(cmd):
         anchors = [full_scale * anchor for anchor in scale.anchors]
         cmd.ramp_new(_bar(scale), "none", anchors, list(map(as_rgb, scale.colours)), quiet=1)
-    cmd.set("grid_slot", -2, _bar(scale))  # so that it takes no cell of its own in grid mode
     codes = [
         "\\" + "".join(str(round(9 * channel)) for channel in as_rgb(colour)) for colour in scale.colours
     ]
@@ -68,6 +67,7 @@ def show_legend(scale: Scale, cmd: Any, full_scale: float = 1.0, notes: Sequence
     legend.message = [*notes, f"{scale.meanings[0]} {blocks}\\--- {scale.meanings[1]}"]
     legend.qa_legend = True
     cmd.set_wizard_stack([legend, *_other_wizards(cmd)])
+    return _bar(scale)
 
 
 def restore(selection: str, cmd: Any) -> int:

@@ -59,6 +59,7 @@ def show_maps(
             )
             inner = _group(f"qa_{model.name}_{group}_maps", grids, owner, cmd)
             outer = _group(f"qa_{group}_{model.name}", [*shapes, inner], owner, cmd)
+            cmd.disable(inner)
             cmd.group(outer, action="open")
         drawn += shapes
         lines += [f"{outer}: {', '.join(one.name for one in maps)} at level {level:g}"] * (not quiet)

@@ -23,11 +23,7 @@ _TICKS = 10
 def write_page(path: Path, scored: Sequence[Scored], scale: Scale) -> None:
     rows = [row for row, _ in scored]
     residues = {id(row): profile for row, profile in scored if profile}
-    names = dict(zip(map(id, rows), short_names(rows), strict=True))
-    groups = [
-        _group(group, [residues[id(row)] for row in group], [names[id(row)] for row in group], scale)
-        for group in ranked_groups(rows)
-    ]
+    groups = [_group(group, [residues[id(row)] for row in group], scale) for group in ranked_groups(rows)]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("qacore.report", "."),
         autoescape=True,
@@ -45,7 +41,7 @@ def write_page(path: Path, scored: Sequence[Scored], scale: Scale) -> None:
     write_text(path, page.encode(errors="replace").decode())
 
 
-def _group(rows: list[Row], profiles: list[Residues], names: list[str], scale: Scale) -> dict[str, Any]:
+def _group(rows: list[Row], profiles: list[Residues], scale: Scale) -> dict[str, Any]:
     leader = max(profiles, key=lambda profile: len(profile.kind))
     heat = np.full((len(rows), len(leader.kind)), np.nan, np.float32)
     for line, profile in zip(heat, profiles, strict=True):
@@ -59,12 +55,9 @@ def _group(rows: list[Row], profiles: list[Residues], names: list[str], scale: S
             "name": name,
             "regions": worst_regions(profile),
             "ticks": _ticks(profile),
-            "heights": "H".join(
-                f"{at}V{height}"
-                for at, height in enumerate(np.rint(100 - 100 * profile.quality).astype(int).tolist())
-            ),
+            "line": _steps(profile.quality),
         }
-        for row, profile, name in zip(rows, profiles, names, strict=True)
+        for row, profile, name in zip(rows, profiles, short_names(rows), strict=True)
     ]
     return {
         "models": models,
@@ -73,6 +66,12 @@ def _group(rows: list[Row], profiles: list[Residues], names: list[str], scale: S
         "heat": base64.b64encode(picture.getvalue()).decode(),
         "ticks": _ticks(leader),
     }
+
+
+def _steps(quality: np.ndarray) -> str:
+    """An SVG path with a step for each residue, in a box that is 100 high."""
+    heights = np.rint(100 - 100 * quality).astype(int).tolist()
+    return f"M0 {heights[0]}" + "".join(f"V{height}h1" for height in heights)
 
 
 def _columns(profile: Residues, leader: Residues) -> tuple[np.ndarray, np.ndarray]:

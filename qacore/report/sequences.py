@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from qacore.structure.chemistry import LETTERS
-from qacore.structure.matching import MAX_ALIGNMENT_CELLS, align
 
 Sequences = tuple[str, ...]  # of a model's chains, sorted
 _WORD = 8
@@ -42,6 +41,11 @@ def _same_protein(model: Sequences, leader: Sequences) -> bool:
 
 def _overlap(first: str, second: str) -> bool:
     """Whether two chains agree wherever both have residues. A mutant is another sequence."""
+    from qacore.structure.matching import (
+        MAX_ALIGNMENT_CELLS,
+        align,
+    )  # brings numba, which tables need not wait for
+
     if first in second or len(first) * len(second) > MAX_ALIGNMENT_CELLS:
         return first in second
     a, b = (np.array([LETTERS.index(letter) for letter in chain]) for chain in (first, second))

@@ -85,7 +85,8 @@ def _plugin() -> Path:
 
 def _source() -> str:
     """What pip installed this copy of qacore from, or "" if it does not say."""
-    record = json.loads(metadata.distribution("qacore").read_text("direct_url.json") or "{}")
+    texts = (found.read_text("direct_url.json") for found in metadata.distributions(name="qacore"))
+    record = json.loads(next(filter(None, texts), "{}"))
     url = record.get("url", "")
     if "vcs_info" in record:
         return f"git+{url}"

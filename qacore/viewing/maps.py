@@ -20,7 +20,8 @@ from qacore.models.posing import Probes
 from qacore.structure.chemistry import ATOM_TYPES
 from qacore.structure.structure import Structure
 from qacore.voxel import fills
-from qacore.voxel.density import REACH, box_around
+from qacore.voxel.density import box_around
+from qacore.voxel.scatter import REACH
 
 _GRADCAM_SPACING, _GRADCAM_MARGIN = 2.0, 6.0  # A
 # Sulfur is yellow, nitrogens are blue, oxygens red and carbons green or grey.

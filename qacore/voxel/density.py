@@ -14,10 +14,10 @@ from torch import Tensor
 
 from qacore.errors import InputError
 from qacore.structure.chemistry import ATOM_TYPES
+from qacore.voxel.scatter import REACH, reached_cells
 
 BOX = 120
 CHANNELS = len(ATOM_TYPES)
-REACH = 2.0  # A, past which an atom has no density
 MAX_CELLS = 400**3  # 2.8 GB of maps
 
 
@@ -54,13 +54,57 @@ def densities(coords: Tensor, types: Tensor, shape: Sequence[int] = (BOX, BOX, B
 
     The result is differentiable in `coords`.
     """
+    grid = _empty_maps(coords, shape)
+    return grid.view(-1).index_add_(0, *_entries(coords, types, shape)).view(grid.shape)
+
+
+class Voxelizer:
+    """`densities` for many calls in a row. Making and zeroing a grid takes longer than filling it, so this
+    keeps one and clears only the cells that it last filled. Each call overwrites the result of the last.
+    """
+
+    def __init__(self, shape: Sequence[int] = (BOX, BOX, BOX)) -> None:
+        self.shape, self._grid = tuple(shape), torch.empty(0)
+        self._filled, self._version = torch.empty(0, dtype=torch.int64), -1
+
+    @torch.no_grad()
+    def __call__(self, coords: Tensor, types: Tensor) -> Tensor:
+        grid, entries = self._grid, _entries(coords, types, self.shape)
+        wanted = (len(coords), coords.dtype, coords.device, self._version)
+        if (
+            len(grid),
+            grid.dtype,
+            grid.device,
+            grid._version,
+        ) == wanted:  # and the caller has not written to it
+            grid.view(-1).index_fill_(0, self._filled, 0)
+        else:
+            grid = self._grid = _empty_maps(coords, self.shape)
+        grid.view(-1).index_add_(0, *entries)
+        self._filled, self._version = entries[0], grid._version
+        return grid
+
+
+def _empty_maps(coords: Tensor, shape: Sequence[int]) -> Tensor:
+    """On a CPU, numpy's zeros cost nothing until they are used, and most of a grid never is."""
+    size = (len(coords), CHANNELS, *shape)
+    if coords.device.type == "cpu" and coords.dtype == torch.float32:
+        return torch.from_numpy(np.zeros(size, np.float32))
+    return coords.new_zeros(size)
+
+
+def _entries(coords: Tensor, types: Tensor, shape: Sequence[int]) -> tuple[Tensor, Tensor]:
+    """Flat indices into (P, CHANNELS, *shape), and the density to add at each."""
     poses, count, _ = coords.shape
+    channels = (CHANNELS * torch.arange(poses, device=types.device)[:, None] + types).view(poses * count)
+    strides = [math.prod(shape[axis:]) for axis in range(4)]
+    tuned = coords.device.type == "cpu" and coords.dtype == torch.float32 and not coords.requires_grad
+    if tuned:
+        atoms = coords.flatten(0, 1).contiguous().numpy(), channels.numpy()
+        places, _, density = reached_cells(*atoms, np.array(shape), np.array(strides), 0)
+        return torch.from_numpy(places), torch.from_numpy(density)
     atom, cells, values = atom_cells(coords.flatten(0, 1), shape)
-    flat = atom // count * CHANNELS + types[atom % count]
-    for axis, size in enumerate(shape):
-        flat = flat * size + cells[:, axis]
-    grid = coords.new_zeros(poses * CHANNELS * shape[0] * shape[1] * shape[2])
-    return grid.index_add_(0, flat, values).view(poses, CHANNELS, *shape)
+    return channels[atom] * strides[0] + (cells * cells.new_tensor(strides[1:])).sum(1), values
 
 
 def box_around(coords: np.ndarray, margin: float, spacing: float = 1.0) -> tuple[np.ndarray, list[int]]:

@@ -99,9 +99,8 @@ def test_two_processes_write_what_one_does(capsys):
     assert result.stdout.count("rank  quality") == capsys.readouterr().out.count("rank  quality") > 0
     found = written()
     assert found.keys() == expected.keys()
-    for ours, theirs in zip(
-        *(csv.DictReader(files["s.csv"].decode().splitlines()) for files in (found, expected))
-    ):
+    tables = [csv.DictReader(files["s.csv"].decode().splitlines()) for files in (found, expected)]
+    for ours, theirs in zip(*tables, strict=True):
         assert float(ours.pop("quality") or 0) == pytest.approx(float(theirs.pop("quality") or 0), abs=2e-4)
         assert ours == theirs
     assert found["r.csv"].count(b"\n") == expected["r.csv"].count(b"\n")

@@ -115,7 +115,7 @@ def test_the_panel(tmp_path):
         **os.environ,
         "QT_API": "pyside6",
         "PYTHONPATH": str(ROOT / "tests"),
-        "WAYLAND_DISPLAY": "",
+        "QT_QPA_PLATFORM": "xcb",
     }
     result = subprocess.run(
         command, capture_output=True, text=True, timeout=400, env=environment, cwd=tmp_path

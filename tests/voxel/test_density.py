@@ -5,7 +5,7 @@ from helpers import ACCELERATORS, moved
 from scipy.spatial.distance import pdist
 
 import qacore
-from qacore.voxel.density import densities
+from qacore.voxel.density import Voxelizer, densities
 from qacore.voxel.poses import CENTRE, WIDTH, random_poses, tiles
 
 
@@ -17,8 +17,18 @@ def test_densities_are_equation_1_with_atoms_on_and_off_the_grid(device, seed):
     coords[:, 0] = 4  # exactly 2 A from six cells, which count
     squares = np.square(np.indices((8, 9, 10)) - coords[..., None, None, None]).sum(axis=2)
     expected = np.einsum("paxyz,at->ptxyz", np.exp(-squares / 2) * (squares <= 4), np.eye(11)[types])
-    maps = densities(torch.tensor(coords, device=device), torch.tensor(types, device=device), (8, 9, 10))
-    np.testing.assert_allclose(maps.cpu(), expected, atol=1e-5)
+    atoms, voxelizer = (
+        (torch.tensor(coords, device=device), torch.tensor(types, device=device)),
+        Voxelizer((8, 9, 10)),
+    )
+    for plain in (False, True):
+        maps = densities(atoms[0].clone().requires_grad_(plain), atoms[1], (8, 9, 10))
+        np.testing.assert_allclose(maps.detach().cpu(), expected, atol=1e-5)
+    for earlier in (atoms[0] + 1.5, atoms[0][:1], atoms[0] * 1e30):
+        voxelizer(earlier, atoms[1])
+        np.testing.assert_allclose(voxelizer(*atoms).cpu(), expected, atol=1e-5)
+    voxelizer(*atoms).add_(1)
+    np.testing.assert_allclose(voxelizer(*atoms).cpu(), expected, atol=1e-5)
 
 
 def test_densities_are_differentiable_in_the_coordinates():

@@ -1,5 +1,6 @@
 """The inspector's state: the models, and which are on view. Only one thread calls it; the work runs in others."""
 
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from qacore.report import tables
 from qacore.report.colours import SENSITIVITY, Scale, quality_scale
 
 from ..painting import drop_unused_legends, show_legend
+from ..registering import main_window
 from .items import COLOURINGS, Colouring, Item
 from .scoring import Scoring
 from .stage import MAIN, NATIVE, SECOND, Stage, clear_stage
@@ -42,6 +44,7 @@ class Inspection:
         self._chosen = False  # until the user picks a model, the best one is shown once all are scored
         self._colourer = ThreadPoolExecutor(1, "qacore colours")
         self._pending: list[Future] = []
+        self._unstarted: list[threading.Thread] = []
 
     def open(self, source: str, reference: str, options: dict[str, Any]) -> None:
         """Start scoring a folder or selection, in place of the last."""
@@ -51,7 +54,10 @@ class Inspection:
         clear_stage(self.cmd)
         self.scoring, self.stage, self._chosen = scoring, Stage(self.cmd), False
         self.view, self.drawings = View(by=self.view.by, palette=self.view.palette), self.drawings + 1
-        scoring.start()
+        if main_window():  # the thread starts at the first poll, so that it does not slow the panel's opening
+            self._unstarted = [threading.Thread(target=scoring.run, name="qacore inspector", daemon=True)]
+        else:
+            scoring.run()
 
     def close(self) -> None:
         self.scoring.cancelled.set()
@@ -61,8 +67,10 @@ class Inspection:
 
     def poll(self) -> None:
         """Show what the other threads have finished."""
-        if not self._chosen and not (self.view.item and self.scoring.is_alive()):
-            finished = not self.scoring.is_alive()
+        while self._unstarted:
+            self._unstarted.pop().start()
+        finished = self.scoring.finished.is_set()
+        if not self._chosen and (finished or not self.view.item):
             best = next((item for item in self._best_first() if item.score), None)
             if best is not self.view.item:
                 self.choose(item=best)
@@ -73,8 +81,7 @@ class Inspection:
             self._draw()
 
     def wait(self) -> None:
-        """Until all is scored and drawn."""
-        self.scoring.join()
+        """Where there is no window: until all is drawn."""
         if self.scoring.error:
             raise InputError(self.scoring.error)
         self.poll()
@@ -146,7 +153,8 @@ class Inspection:
         stage.split(stage.has(SECOND))
         drop_unused_legends(self.cmd, among=[stage.names[role] for role in (MAIN, SECOND) if stage.has(role)])
         if notes:
-            show_legend(view.scale, self.cmd, full_scale, [*notes, COLOURINGS[view.by]])
+            bar = show_legend(view.scale, self.cmd, full_scale, [*notes, COLOURINGS[view.by]])
+            self.cmd.set("grid_slot", 1, bar)  # or it would take a cell of its own
 
     def _best_first(self) -> list[Item]:
         return sorted(self.scoring.items, key=lambda item: -(item.row.quality or -1))

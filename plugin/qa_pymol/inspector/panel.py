@@ -165,7 +165,7 @@ class Panel(QtWidgets.QDockWidget):
             self.status.setText(f"Scoring {scoring.source or 'the loaded objects'}")
         if self._finished:
             return
-        running, start = scoring.is_alive(), len(self.table.items)
+        running, start = not scoring.finished.is_set(), len(self.table.items)
         arrived = scoring.items[start : start + _ROWS_A_TICK]
         self.table.add(arrived)
         self.funnel.add(arrived)

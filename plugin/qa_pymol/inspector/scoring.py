@@ -4,6 +4,7 @@ import gc
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +20,15 @@ from qacore.structure.structure import Structure
 from ..objects import selected_objects
 from .items import Item
 
-Source = tuple[str, str, Callable[[], list[tuple[int, AtomTable]]]]  # a name, a path, and its states
+Source = tuple[
+    str, str, Callable[[], list[tuple[int, AtomTable]] | InputError]
+]  # a name, a path, and its states
 
 
-class Scoring(threading.Thread):
-    """Appends to `items` as the scores arrive. Torch, too, is imported in this thread."""
+class Scoring:
+    """`run` appends to `items` as the scores arrive. It also imports torch, so a panel gives it a thread."""
 
     def __init__(self, source: str, reference: str, options: dict[str, Any], cmd: Any) -> None:
-        super().__init__(name="qacore inspector", daemon=True)
         self.source, self.options, self.cmd = source, options, cmd
         path = Path(cmd.exp_path(source))
         self.path = path if source and source not in cmd.get_names("all") and path.exists() else None
@@ -39,7 +41,7 @@ class Scoring(threading.Thread):
         self.items: list[Item] = []
         self.sequence_numbers: dict[Item, int] = {}
         self.done, self.total, self.error = 0, 0, ""
-        self.cancelled = threading.Event()
+        self.cancelled, self.finished = threading.Event(), threading.Event()
 
     def _objects(self) -> list[str]:
         from .. import ledger
@@ -61,10 +63,13 @@ class Scoring(threading.Thread):
         except Exception as error:
             self.error = f"scoring failed: {error!r}"
             raise
+        finally:
+            self.finished.set()
 
     def _score_all(self) -> None:
-        sources = list(self._sources())
-        self.total = len(sources)
+        files = list(self._files())
+        self.total = len(self.objects) + len(files)
+        sources = chain(map(self._object, self.objects), files)
         _import_without_pauses()
         from qacore.api import check_poses
         from qacore.models.devices import pick_device, thread_map
@@ -86,9 +91,12 @@ class Scoring(threading.Thread):
         groups = enumerate(ranked_groups([item.row for item in self.items]), 1)
         self.sequence_numbers = {by_row[id(row)]: number for number, rows in groups for row in rows}
 
-    def _sources(self) -> Iterator[Source]:
-        for name in self.objects:
-            yield name, name, partial(self._object_states, name)
+    def _object(self, name: str) -> Source:
+        """Read now, since PyMOL may not let the threads that score it in."""
+        states = attempt(self._object_states, name)
+        return name, name, lambda: states
+
+    def _files(self) -> Iterator[Source]:
         for entry in find_models([self.path] if self.path else []):
             if self.cancelled.is_set():
                 return

@@ -50,7 +50,8 @@ class Stage:
             gemmi.MmcifOutputGroups(False, atoms=True, block_name=True, group_pdb=True)
         )
         name = self.names[role] = ledger.claim(role, OWNER, cmd)
-        cmd.load_raw(text.as_string(), "cif", name, zoom=0)
+        with ledger.steady(cmd):
+            cmd.load_raw(text.as_string(), "cif", name, zoom=0)
         cmd.show_as("cartoon", f"%{name}")
         if shown and (common := reduce(operator.and_, shown)):
             cmd.alter(f"%{name}", "reps = common", space={"common": common})

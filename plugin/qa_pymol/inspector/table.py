@@ -67,8 +67,9 @@ class ModelTable(QtWidgets.QTableView):
 
     def number_sequences(self, numbers: Mapping[Item, int]) -> None:
         column = COLUMNS.index("sequence")
-        for row, item in enumerate(self.items):
-            self.cells.setItem(row, column, _cell(numbers.get(item)))
+        with QtCore.QSignalBlocker(self.cells):  # or each cell would sort the table anew
+            for row, item in enumerate(self.items):
+                self.cells.setItem(row, column, _cell(numbers.get(item)))
         self.showColumn(column)
 
     def order(self) -> list[Item]:

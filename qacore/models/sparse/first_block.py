@@ -6,12 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from qacore.jit import exact_kernel, kernel
+from qacore.jit import kernel
 from qacore.models.sparse.field import Batch, Field
 from qacore.models.sparse.lanes import LANES, aligned_zeros, load, load_one, multiply_add, splat, store
 from qacore.models.sparse.occupancy import widen
 from qacore.models.sparse.pooling import route_to_maxima, window_maxima
-from qacore.voxel.density import BOX, CHANNELS, REACH
+from qacore.voxel.density import BOX, CHANNELS
+from qacore.voxel.scatter import REACH, reached_cells
 
 _POOLED = (BOX - 3) // 2
 _SEEN = 2 * _POOLED + 3  # input cells that the pool reads
@@ -70,7 +71,7 @@ def _scratch(poses: list[tuple], like: np.ndarray) -> np.ndarray:
 def _lay_out(coords: np.ndarray, types: np.ndarray, rows: np.ndarray, first_row: int) -> tuple:
     """Find one pose's densities, and number its pooled cells in `rows`.
 
-    Returns the shape of a block that holds the pose; the result of `_densities`; the 27 places in the
+    Returns the shape of a block that holds the pose; the result of `reached_cells`; the 27 places in the
     block that each pooled cell reads; and whether the block reaches the edge of the box.
     """
     corners = np.ceil(coords - coords.dtype.type(REACH)).astype(np.int64)
@@ -78,7 +79,10 @@ def _lay_out(coords: np.ndarray, types: np.ndarray, rows: np.ndarray, first_row:
     for axis in range(3):
         low[axis] = (min(max(corners[:, axis].min(), 0), _SEEN) - _MARGIN) // 2 * 2
         shape[axis] = min(max(corners[:, axis].max() + 5, 0), _SEEN) + _MARGIN - low[axis]
-    cells, kinds, density = _densities(coords, types, corners, low, shape)
+    strides = np.array([0, shape[1] * shape[2], shape[2], 1])
+    cells, kinds, density = reached_cells(
+        coords, types, np.full(3, _SEEN), strides, -((low + 2) * strides[1:]).sum()
+    )
 
     # A pooled cell reads 5^3 inputs. `cells` places each input at its first output, 2 cells down each axis.
     marks = np.zeros(shape[0] * shape[1] * shape[2], np.bool_)
@@ -98,37 +102,6 @@ def _lay_out(coords: np.ndarray, types: np.ndarray, rows: np.ndarray, first_row:
                         windows[count, tap] = cell + taps[tap]
                     count += 1
     return shape, cells, kinds, density, windows[:count], low.min() < 0 or (low + shape).max() > _SEEN
-
-
-@exact_kernel  # rounds as the voxelizer does, so that both agree on a cell at the very limit of an atom's reach
-def _densities(
-    coords: np.ndarray, types: np.ndarray, corners: np.ndarray, low: np.ndarray, shape: np.ndarray
-) -> tuple:
-    """For each cell of each atom: the place in the block of the first output it reaches, its type and its value."""
-    room = 48 * len(coords)
-    cells, kinds, density = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, coords.dtype)
-    squares, factors = np.empty((3, 5), coords.dtype), np.empty((3, 5), coords.dtype)
-    count = 0
-    for atom in range(len(coords)):
-        for axis in range(3):
-            for step in range(5):
-                cell = corners[atom, axis] + step
-                offset = coords.dtype.type(cell if 0 <= cell < _SEEN else 1e6) - coords[atom, axis]
-                squares[axis, step] = offset * offset
-                factors[axis, step] = (
-                    np.exp(-squares[axis, step] / coords.dtype.type(2)) if abs(offset) < 3 else 0
-                )
-        x, y, z = corners[atom, 0] - 2 - low[0], corners[atom, 1] - 2 - low[1], corners[atom, 2] - 2 - low[2]
-        for a in range(5):
-            for b in range(5):
-                square = squares[0, a] + squares[1, b]
-                if square <= REACH**2:
-                    for c in range(5):
-                        at = np.uint64(count)
-                        cells[at], kinds[at] = ((x + a) * shape[1] + y + b) * shape[2] + z + c, types[atom]
-                        density[at] = factors[0, a] * factors[1, b] * factors[2, c]
-                        count += square + squares[2, c] <= REACH**2
-    return cells[:count], kinds[:count], density[:count]
 
 
 @kernel
