@@ -8,16 +8,15 @@ In a folder that holds ras/ and natives/:
 """
 
 import argparse
-import csv
 import json
 import time
-import zlib
 from collections import Counter
 from dataclasses import replace
 from itertools import compress, product
 from pathlib import Path
 
 import numpy as np
+import strangers
 
 import qacore
 from qacore.report.tables import aligned
@@ -27,23 +26,10 @@ from qacore.train.classes import FOLDS, folds, load_examples
 from qacore.train.variations import random_rotation
 
 RECIPES = {
-    "isoform": "ras --label isoform --blank-is-unknown --by-sequence --unknown others.csv --steps 800",
+    "isoform": "ras --label isoform --blank-is-unknown --by-sequence --unknown others.csv --unknown nras --steps 1000",
     "family": "ras --label family --by-sequence --unknown others.csv --steps 800",
 }
-P_LOOPS = "3.40.50.300"  # the CATH superfamily of the GTPases
 TABLE_7 = ["87-104", "66-74", "152-166", "117-126", "144-151"]
-
-
-def cath_domains():
-    """The rows that stand for `unknown` in training, 200 of other superfamilies, and the GTPases' kin."""
-    with open("natives/labels.csv") as file:
-        rows = list(csv.DictReader(file))
-    halves = [[], []]
-    for row in rows:
-        if row["superfamily"] != P_LOOPS:
-            halves[zlib.crc32(row["superfamily"].encode()) % 2].append(row)
-    unseen = [halves[1][i] for i in np.random.default_rng(0).permutation(len(halves[1]))[:200]]
-    return halves[0][::4], unseen, [row for row in rows if row["superfamily"] == P_LOOPS]
 
 
 def trained(out, command):
@@ -94,9 +80,14 @@ def nearest_sequence(examples):
 
 
 def shipped(out):
-    seen, unseen, kin = cath_domains()
-    lines = [f"natives/{row['file']},{row['superfamily']}\n" for row in seen]
-    Path("others.csv").write_text("".join(["file,group\n", *lines]))
+    if not Path("nras_test/labels.csv").exists():
+        strangers.write()
+    _, unseen, kin = strangers.cath_domains()
+    outsiders = {
+        "unseen CATH superfamilies": [f"natives/{row['file']}" for row in unseen],
+        strangers.P_LOOPS: [f"natives/{row['file']}" for row in kin],
+        "made NRAS": sorted(Path("nras_test").glob("*.pdb")),
+    }
     for task, command in RECIPES.items():
         examples = load_examples("ras", task, blank_is_unknown=True)
         results, weights, _ = cross_validate(out / task, command, examples)
@@ -116,8 +107,8 @@ def shipped(out):
         print(f"  mean confidence {confidence.mean():.3f}, share right {right.mean():.3f}")
         print(f"  chains that overflow the grid: {sum(result.off_grid.any() for result in results)}")
         final, _ = trained(out / task / "all", command)
-        for name, rows in (("unseen CATH superfamilies", unseen), (P_LOOPS, kin)):
-            labels = Counter(qacore.classify(f"natives/{row['file']}", final)[0].label for row in rows)
+        for name, paths in outsiders.items():
+            labels = Counter(qacore.classify(path, final)[0].label for path in paths)
             print(f"  {name}: {dict(labels)}")
         if task == "isoform":
             explain(examples, weights)

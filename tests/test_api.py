@@ -1,6 +1,8 @@
 import subprocess
 import sys
+import tracemalloc
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -88,3 +90,22 @@ def test_bad_options_name_their_cause(options, cause):
 def test_importing_and_asking_for_help_do_not_import_torch():
     code = "import sys, qacore.cli, qacore.train.__main__; qacore.cli._parser(); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_stray_atom_costs_no_memory_in_any_feature(tmp_path):
+    lines = atom_lines()
+    lines[500] = f"{lines[500][:30]}9999.0009999.0009999.000{lines[500][54:]}"
+    (tmp_path / "stray.pdb").write_text("\n".join(lines))
+    stray = qacore.read(tmp_path / "stray.pdb")
+    works = [partial(qacore.score, native=stray), partial(qacore.gradcam, poses=1), qacore.sensitivity]
+    for work in works:
+        work(stray)  # loads and compiles
+    tracemalloc.start()
+    try:
+        for work in works:
+            work(stray)
+        with pytest.raises(qacore.InputError, match="past the limit"):
+            qacore.voxelize(stray)
+        assert tracemalloc.get_traced_memory()[1] < 300e6
+    finally:
+        tracemalloc.stop()

@@ -12,7 +12,7 @@ set grid_slot, 1, native
 set grid_slot, 1, qa_poor_to_good
 set grid_slot, 1, qa_cam_decoy
 set grid_slot, 2, decoy
-set grid_slot, 2, qa_decoy_gradcam
+set grid_slot, 2, qa_gradcam_decoy
 set grid_mode, 1
 set opaque_background, 1
 orient decoy

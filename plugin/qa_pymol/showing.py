@@ -57,7 +57,7 @@ def show_maps(
             shapes, grids = zip(
                 *(_draw(one, model.name, owner, level, volume, cmd) for one in maps), strict=True
             )
-            inner = _group(f"qa_{model.name}_{group}_maps", grids, owner, cmd)
+            inner = _group(f"qa_maps_{group}_{model.name}", grids, owner, cmd)
             outer = _group(f"qa_{group}_{model.name}", [*shapes, inner], owner, cmd)
             cmd.disable(inner)
             cmd.group(outer, action="open")
@@ -69,10 +69,10 @@ def show_maps(
 
 
 def _draw(one: Map, model: str, owner: str, level: float, volume: bool, cmd: Any) -> tuple[str, str]:
-    grid = ledger.claim(f"qa_{model}_{one.name}_map", owner, cmd)
+    grid = ledger.claim(f"qa_{one.name}_map_{model}", owner, cmd)
     cmd.load_brick(Brick.from_numpy(one.values, (one.spacing,) * 3, one.origin), grid)
     cmd.disable(grid)
-    shape = ledger.claim(f"qa_{model}_{one.name}", owner, cmd)
+    shape = ledger.claim(f"qa_{one.name}_{model}", owner, cmd)
     if volume:
         colour = as_rgb(one.colour)
         cmd.volume(shape, grid)

@@ -36,7 +36,10 @@ class Outputs:
         taken = {Path(path).resolve() for path in inputs if path}
         if self.annotate:
             folder = self.annotate.resolve()
-            if any(folder == path or (is_model(path, bytes) and folder in path.parents) for path in taken):
+            if any(
+                folder == path or (folder == path.parent and path.is_file() and not is_archive(path))
+                for path in taken
+            ):
                 raise InputError(f"{self.annotate} holds the models themselves: annotate into another folder")
             with writing(self.annotate):
                 self.annotate.mkdir(parents=True, exist_ok=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 from hashlib import blake2b
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
@@ -20,7 +21,7 @@ from qacore.models.loading import load_model
 from qacore.models.local import LocalModel
 from qacore.models.weights import weights_path
 from qacore.report import tables
-from qacore.report.annotate import Annotator
+from qacore.report.annotate import Annotator, is_annotation
 from qacore.report.colours import Scale
 from qacore.report.tables import Residues, Row, Scored
 from qacore.structure.sources import Entry, find_models
@@ -80,7 +81,11 @@ def score_files(
                 closing(Journal(outputs.journal, _settings(model, options), resume))
             )
         finished = distributed.from_first(journal.finished if journal else {})
-        entries = (replace(entry, read=cache(entry.read)) for entry in find_models(paths, outputs.annotate))
+        entries = (
+            replace(entry, read=cache(entry.read))
+            for entry in find_models(paths)
+            if not (outputs.annotate and is_annotation(Path(entry.path), outputs.annotate))
+        )
         results = distributed.share_out(
             partial(score_entries, model=model, finished=finished, **options), entries
         )

@@ -1,5 +1,6 @@
 """Copies of models with 100 x quality in the B-factor column, and scripts that show them in either viewer."""
 
+import os
 import re
 from itertools import count
 from pathlib import Path, PurePath
@@ -108,12 +109,16 @@ def _set_value(atom: gemmi.Atom, value: float) -> None:
         atom.element = gemmi.Element(letter)
 
 
-def _free(path: Path) -> bool:
-    """Whether nothing is there, or only an earlier annotation."""
-    if path.is_symlink() or not path.is_file():
-        return not path.is_symlink() and not path.exists()
+def is_annotation(path: Path, folder: Path) -> bool:
+    """Whether `path` is a file that an `Annotator` wrote into `folder`."""
+    if path.parent.resolve() != folder.resolve() or path.is_symlink() or not path.is_file():
+        return False
     with path.open("rb") as file:
         return MARK.encode() in file.read(100)
+
+
+def _free(path: Path) -> bool:
+    return not os.path.lexists(path) or is_annotation(path, path.parent)
 
 
 def _defattr(states: list[Residues | None]) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure, SubFigure
 
-from qacore.errors import InputError
+from qacore.errors import InputError, check_choice
 from qacore.report.plots import plain, save
 from qacore.results import Sensitivity
 
@@ -15,6 +15,7 @@ MAX_CHAINS = 12
 
 def plot_sensitivity(results: Sequence[Sensitivity], path: Path) -> None:
     """Three panels for each chain: activation vectors, channel scores, and movement along the chain."""
+    check_choice("a plot's extension", path.suffix.lower(), (".png", ".pdf", ".svg"))
     if len(results) > MAX_CHAINS:
         raise InputError(f"a plot holds up to {MAX_CHAINS} chains, not {len(results)}: select fewer")
     figure = Figure(figsize=(11, 6 * len(results)), layout="constrained")
@@ -45,6 +46,7 @@ def _chain(result: Sensitivity, block: SubFigure) -> None:
     places = chain.number if ascending else np.arange(1, len(chain) + 1)
     panels["chain"].bar(places, values, width=1, color="#54278f")
     peaks = np.flatnonzero((values > np.append(0, values[:-1])) & (values > np.append(values[1:], 0)))
+    peaks = peaks[values[peaks] > 0.15 * values.max()]
     for row in peaks[np.argsort(-values[peaks])[:5]]:
         name = plain(f"{chain.name[row]} {chain.span(row, row)}")
         panels["chain"].annotate(name, (places[row], values[row]), ha="center", va="bottom", fontsize="small")

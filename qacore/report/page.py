@@ -87,10 +87,4 @@ def _columns(profile: Residues, leader: Residues) -> tuple[np.ndarray, np.ndarra
 
 def _ticks(profile: Residues) -> list[tuple[float, str]]:
     """Where, in percent, to write which residue's number."""
-    count, several = len(profile.kind), len(set(profile.chain.tolist())) > 1
-    step = 10 * -(-count // (10 * _TICKS))
-    first = int(np.argmax(profile.number[:step] % step == 0))
-    return [
-        (round(100 * (row + 0.5) / count, 2), f"{profile.chain[row] * several} {profile.number_of(row)}")
-        for row in range(first, count, step)
-    ]
+    return [(round(100 * (row + 0.5) / len(profile.kind), 2), text) for row, text in profile.ticks(_TICKS)]

@@ -85,6 +85,17 @@ class Residues(NamedTuple):
     def number_of(self, row: int) -> str:
         return f"{self.number[row]}{self.insertion[row]}"
 
+    def ticks(self, most: int) -> list[tuple[int, str]]:
+        """Where to label an axis along the residues, and with what: round numbers, named by chain if need be."""
+        step, several = 10 * -(-len(self.number) // (10 * most)), len(set(self.chain.tolist())) > 1
+        rows = np.flatnonzero((self.number % step == 0) & (self.insertion == ""))
+        rows = (
+            rows[np.diff(rows, prepend=-step) > step / 2]
+            if len(rows)
+            else np.arange(0, len(self.number), step)
+        )
+        return [(row, f"{self.chain[row] * several} {self.number_of(row)}".strip()) for row in rows.tolist()]
+
     def rows(self, path: str, state: int) -> Iterator[list[Cell]]:
         """The cells of RESIDUE_COLUMNS."""
         return (

@@ -32,18 +32,15 @@ class Entry:
     read: Callable[[], bytes]  # raises InputError
 
 
-def find_models(paths: Iterable[str | Path], skipped: Path | None = None) -> Iterator[Entry]:
-    """The model files that `paths` name or hold, but for those found in the folder `skipped`.
-
-    A path that gives none gives an entry that fails to read.
-    """
+def find_models(paths: Iterable[str | Path]) -> Iterator[Entry]:
+    """The model files that `paths` name or hold. A path that gives none gives an entry that fails to read."""
     for path in map(str, paths):
         if not Path(path).is_dir() and not is_archive(path):
             yield Entry(path, partial(read_bytes, path))
             continue
         found = False
         try:
-            for name, read in members(path, skipped):
+            for name, read in members(path):
                 if is_model(name, read):
                     found = True
                     yield Entry(f"{path.rstrip('/')}/{name}", read)
@@ -68,20 +65,14 @@ def is_model(name: PurePath, read: Callable[[], bytes]) -> bool:
         return False
 
 
-def members(
-    path: str | Path, skipped: Path | None = None
-) -> Iterator[tuple[PurePosixPath, Callable[[], bytes]]]:
+def members(path: str | Path) -> Iterator[tuple[PurePosixPath, Callable[[], bytes]]]:
     """The relative name and a reader of each file in a folder or archive, hidden ones apart."""
     path = Path(path)
     if not path.exists():
         raise InputError(f"cannot read {path}: No such file or directory")
     try:
         listing = (
-            _folder(path, skipped and skipped.resolve())
-            if path.is_dir()
-            else _zip(path)
-            if path.suffix.lower() == ".zip"
-            else _tar(path)
+            _folder(path) if path.is_dir() else _zip(path) if path.suffix.lower() == ".zip" else _tar(path)
         )
         for name, read in listing:
             if not any(part.startswith((".", "__MACOSX")) and part != ".." for part in name.parts):
@@ -92,14 +83,12 @@ def members(
         ) from error
 
 
-def _folder(path: Path, skipped: Path | None) -> Iterator[tuple[PurePosixPath, Callable[[], bytes]]]:
+def _folder(path: Path) -> Iterator[tuple[PurePosixPath, Callable[[], bytes]]]:
     for child in sorted(path.iterdir()):
         if not child.is_dir():
             yield PurePosixPath(child.name), partial(read_bytes, child)
-        elif child.resolve() == skipped:
-            continue
         elif not child.name.startswith(".") and not path.resolve().is_relative_to(child.resolve()):
-            yield from ((child.name / name, read) for name, read in _folder(child, skipped))
+            yield from ((child.name / name, read) for name, read in _folder(child))
 
 
 def _zip(path: Path) -> Iterator[tuple[PurePosixPath, Callable[[], bytes]]]:

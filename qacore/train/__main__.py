@@ -123,7 +123,7 @@ def _capsnet_task(options: argparse.Namespace, common: dict[str, Any]) -> "Task"
     ours = options.preset == "full"
     return CapsuleTask(
         list(compress(examples, folds(examples) != options.skip_fold)),
-        [example for path in options.unknown for example in load_examples(path, None)],
+        [load_examples(path, None) for path in options.unknown],
         replace(PRESETS[options.preset], capsules=not options.baseline),
         frame=options.frame or ("auto" if ours else "axes"),
         augment=ours if options.augment is None else options.augment,

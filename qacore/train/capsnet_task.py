@@ -38,7 +38,7 @@ class CapsuleTask(Task):
     def __init__(
         self,
         examples: Sequence[Example],
-        strangers: Sequence[Example],
+        strangers: Sequence[Sequence[Example]],
         design: Design,
         *,
         frame: str,
@@ -50,9 +50,9 @@ class CapsuleTask(Task):
         seed: int,
         device: torch.device,
     ) -> None:
-        """`strangers` are more examples of `unknown`, from a source of their own."""
+        """`strangers` are more sets of examples of `unknown`."""
         classes = _classes(examples)
-        everything = [*examples, *strangers]
+        everything = [*examples, *(example for more in strangers for example in more)]
         share = min(max(held_out, 1e-6), 1 - 1e-6)
         held = deal_groups(everything, [1 - share, share]) == 1
         training = list(compress(everything, ~held))
@@ -67,8 +67,10 @@ class CapsuleTask(Task):
         self.chains = [Placed.of(example.chain, reference) for example in everything]
         self.labels = np.array([self.network.labels.index(example.label) for example in everything])
         self.training, self.validation = np.flatnonzero(~held), np.flatnonzero(held)
-        # Draws are even over the classes, the data set's own unknown chains, and the strangers.
-        source = (self.labels + (np.arange(len(everything)) >= len(examples)))[self.training]
+        # Draws are even over the classes, the data set's own unknown chains, and each set of strangers.
+        source = (self.labels + np.repeat(range(len(strangers) + 1), [len(examples), *map(len, strangers)]))[
+            self.training
+        ]
         self.pools = [self.training[source == value] for value in np.unique(source)]
         self.augment, self.by_sequence, self.framed = augment, by_sequence, len(reference) > 0
         self.class_loss = CLASS_LOSSES[design.loss] if design.capsules else cross_entropy

@@ -155,6 +155,8 @@ def test_an_archive_cannot_write_outside_the_folder_or_over_a_users_file():
 
 
 def test_copies_inside_the_scored_folder_are_not_scored_again():
+    Path("modèles 1/notes").mkdir()
+    shutil.copy(GOOD, "modèles 1/notes/mine.pdb")
     for _ in range(2):
         main(["score", "modèles 1", "--annotate", "modèles 1/notes", "--csv", "s.csv"])
-    assert Path("s.csv").read_text().count("\n") == 13
+    assert Path("s.csv").read_text().count("\n") == 14

@@ -20,6 +20,11 @@ PATHS = [pytest.param("cpu", True, id="kernels"), pytest.param("cpu", False, id=
 ]
 
 
+@pytest.fixture(autouse=True)
+def full_precision(monkeypatch):
+    monkeypatch.setattr("qacore.models.sparse.network.product_type", lambda device: None)
+
+
 @pytest.fixture(scope="module")
 def atoms(small):
     """One pose near the middle, and one split between opposite corners and partly outside the box."""
@@ -153,3 +158,23 @@ def test_the_network_sees_the_whole_of_every_posed_atom():
             grid = torch.nn.functional.avg_pool1d(grid, 3, 1 if isinstance(layer, torch.nn.Conv3d) else 2)
     seen = torch.autograd.grad(grid.sum(), reach)[0].flatten().nonzero()
     assert (seen.min(), seen.max()) == (CENTRE - WIDTH / 2 - 2, CENTRE + WIDTH / 2 + 2)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@torch.no_grad()
+def test_the_kernels_equal_the_plain_layers_on_any_cloud_of_atoms(network, seed):
+    rng = np.random.default_rng(seed)
+    counts = rng.integers(1, 60, 3).tolist()
+    coords = np.vstack(
+        [rng.normal(rng.uniform(-5, 125, 3), rng.uniform(0, 8), (count, 3)) for count in counts]
+    )
+    coords[::3] = coords[::3].round()  # exactly 2 A from some cells
+    batch = Batch(
+        torch.tensor(coords, dtype=torch.float32), torch.tensor(rng.integers(11, size=len(coords))), counts
+    )
+    frozen = copy.deepcopy(network).eval()
+    fast, plain = (
+        SparseCnn3d(frozen, frozen=True, kernels=kernels).start(batch, 10).dense()
+        for kernels in (True, False)
+    )
+    assert relative_error(fast, plain) < 1e-5

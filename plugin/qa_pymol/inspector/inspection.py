@@ -154,7 +154,9 @@ class Inspection:
         drop_unused_legends(self.cmd, among=[stage.names[role] for role in (MAIN, SECOND) if stage.has(role)])
         if notes:
             bar = show_legend(view.scale, self.cmd, full_scale, [*notes, COLOURINGS[view.by]])
-            self.cmd.set("grid_slot", 1, bar)  # or it would take a cell of its own
+            (self.cmd.disable if stage.has(SECOND) else self.cmd.enable)(
+                bar
+            )  # or it would take a cell of the grid
 
     def _best_first(self) -> list[Item]:
         return sorted(self.scoring.items, key=lambda item: -(item.row.quality or -1))

@@ -53,9 +53,7 @@ class ResiduePlot(_Plot):
         self.strip.setImage((255 * pale[None]).astype(np.uint8), levels=(0, 255), rect=(-0.5, 0, count, 1))
         for curve, line in ((self.curve, values), (self.truth, truth)):
             curve.setData(line if line is not None and np.isfinite(line).any() else np.empty(0))
-        step = 10 * -(-count // 70)
-        rows = range(int(np.argmax(residues.number[:step] % step == 0)), count, step) if residues else ()
-        self.getAxis("bottom").setTicks([[(row, residues.number_of(row)) for row in rows if residues]])
+        self.getAxis("bottom").setTicks([residues.ticks(7) if residues else []])
         self.mark([])
         if resized:
             self.setLimits(xMin=-0.5, xMax=count - 0.5)

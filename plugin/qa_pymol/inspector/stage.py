@@ -66,10 +66,12 @@ class Stage:
 
     def _clear_view(self) -> None:
         cmd = self.cmd
-        made, molecules = ledger.made(cmd), cmd.get_names("public_nongroup_objects", enabled_only=1)
+        made, shown = ledger.made(cmd), cmd.get_names("public_nongroup_objects", enabled_only=1)
         if set(cmd.get_names("objects")) - made.keys():
             ledger.keep_view(cmd)
-        ledger.hide([name for name in molecules if made.get(name) != OWNER and name[:8] != "qa_poor_"], cmd)
+        ledger.hide(
+            [name for name in shown if made.get(name) != OWNER and cmd.get_type(name) != "object:ramp"], cmd
+        )
 
     def colour(self, role: str, values: np.ndarray, scale: Scale) -> None:
         colours = [0, *colour_indices(values, scale, self.cmd)]
@@ -85,6 +87,8 @@ class Stage:
     def split(self, side_by_side: bool) -> None:
         if self.cmd.get_setting_int("grid_mode") != side_by_side:
             ledger.set_setting("grid_mode", int(side_by_side), self.cmd)
+            if self.has(MAIN):
+                self.cmd.zoom(f"%{self.names[MAIN]}", 20 if side_by_side else 2, complete=1)
 
     def pick(self, rows: slice) -> None:
         """Select a run of the main model's residues, show their side chains and zoom to them."""
