@@ -11,7 +11,7 @@ from qacore.explain.parts import atoms_in_ranges, scanned_parts
 from qacore.explain.perturbation import scan
 from qacore.models.capsules.classifier import Classifier
 from qacore.models.capsules.design import UNKNOWN
-from qacore.models.devices import Device
+from qacore.models.devices import Device, thread_map
 from qacore.models.loading import load_classifier
 from qacore.results import ChannelScore, Classification, Effect, Sensitivity
 from qacore.structure.completeness import missing_atoms
@@ -25,7 +25,10 @@ def classify(
 ) -> list[Classification]:
     """The class of each chain, by `ras-isoform`, `ras-family` or a weight file."""
     classifier = load_classifier(model, device)
-    return [_classify(classifier, str(model), chain)[0] for chain in _chains(as_structure(source, state))]
+    chains = _chains(as_structure(source, state))
+    return list(
+        thread_map(lambda chain: _classify(classifier, str(model), chain)[0], chains, classifier.device)
+    )
 
 
 def sensitivity(
@@ -56,13 +59,13 @@ def sensitivity(
     for name, atoms in parts.items():
         if not np.isin(structure.source_index, atoms).any():
             raise InputError(f"{name!r} holds no atom of the protein")
-    results = []
-    for chain in _chains(structure):
+
+    def work(chain: Structure) -> Sensitivity | None:
         named = [(name, np.flatnonzero(np.isin(chain.source_index, atoms))) for name, atoms in parts.items()]
         chosen = [part for part in named if len(part[1])] if parts else scanned_parts(chain, by, window)
-        if chosen:
-            results.append(_sensitivity(classifier, str(model), chain, chosen, change))
-    return results
+        return _sensitivity(classifier, str(model), chain, chosen, change) if chosen else None
+
+    return list(filter(None, thread_map(work, _chains(structure), classifier.device)))
 
 
 def _chains(structure: Structure) -> list[Structure]:

@@ -18,11 +18,12 @@ def match_residues(model: Structure, native: Structure) -> np.ndarray:
 
     Copies of one chain are paired by where they lie, since their names are arbitrary.
     """
+    bonded = follows(native.by_slot(), native.chain_index)
     alignments = {
         (n, m): pairs
         for n, native_chain in enumerate(native.chains)
         for m, model_chain in enumerate(model.chains)
-        if (pairs := align_chains(model, model_chain, native, native_chain)) is not None
+        if (pairs := align_chains(model, model_chain, native, native_chain, bonded)) is not None
     }
     if not alignments:
         raise InputError("the model and the native share no sequence")
@@ -48,16 +49,18 @@ def match_residues(model: Structure, native: Structure) -> np.ndarray:
 
 
 def align_chains(
-    model: Structure, model_chain: np.ndarray, native: Structure, native_chain: np.ndarray
+    model: Structure, model_chain: np.ndarray, native: Structure, native_chain: np.ndarray, bonded: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    """The residue indices that correspond in two chains, or None if they are different proteins."""
+    """The residue indices that correspond in two chains, or None if they are different proteins.
+
+    `bonded` says whether each residue of `native` is bonded to the next.
+    """
     a, b = model.kind[model_chain], native.kind[native_chain]
     if np.array_equal(a, b):
         return model_chain, native_chain
     if len(a) * len(b) > MAX_ALIGNMENT_CELLS:
         raise InputError(f"chains of {len(a):,} and {len(b):,} residues are too long to align")
-    bonded = follows(native.by_slot()[native_chain], np.zeros(len(b)))
-    i, j = align(a, b, bonded)
+    i, j = align(a, b, bonded[native_chain[:-1]])
     same = (a[i] == b[j]).sum()
     if same < MIN_IDENTITY * len(i) or same < max(MIN_OVERLAP * min(len(a), len(b)), 3):
         return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from qacore import api, classifying
 from qacore.errors import InputError, attempt
+from qacore.models.devices import thread_map
 from qacore.models.loading import load_classifier
 from qacore.report.class_tables import ClassRow, class_table, effect_table
 from qacore.report.colours import SENSITIVITY, Scale, quality_scale
@@ -83,8 +85,12 @@ def score(
 
 
 def classify(models: Sequence[Model], model: str, device: str) -> Outcome[ObjectClass]:
-    load_classifier(model, device)
-    done, failures = for_each(models, lambda one: classifying.classify(one.structure(), model, device=device))
+    def work(one: Model) -> list[Classification]:
+        return classifying.classify(one.structure(), model, device=device)
+
+    done, failures = _sorted_out(
+        models, list(thread_map(partial(attempt, work), models, load_classifier(model, device).device))
+    )
     results = [
         (one, ObjectClass(**vars(chain), name=one.name, state=one.state))
         for one, chains in done

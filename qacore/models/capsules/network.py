@@ -31,7 +31,8 @@ class CapsuleHead(nn.Module):
         super().__init__()
         count = positions * CAPSULE_CHANNELS
         self.transforms = nn.Parameter(torch.empty(classes, count, design.primary_size, design.class_size))
-        nn.init.normal_(self.transforms, std=(count * design.class_size) ** -0.5)
+        if not self.transforms.is_meta:  # there, drawing numbers would import torch's compiler, for 2 s
+            nn.init.normal_(self.transforms, std=(count * design.class_size) ** -0.5)
 
     def forward(self, features: Tensor) -> Tensor:
         primary = squash(features.reshape(len(features), *self.transforms.shape[1:3]))
