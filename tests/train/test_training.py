@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import torch
 from helpers import GOOD, torchrun
@@ -9,7 +10,7 @@ import qacore
 from qacore.models.weights import read_weights
 from qacore.train import loop
 from qacore.train.__main__ import main
-from qacore.train.cnn3d_task import ThinDataTask
+from qacore.train.cnn3d_task import PaperTask, ThinDataTask
 from qacore.train.local_task import LocalTask
 
 
@@ -21,11 +22,14 @@ def history(out):
     return read_weights(out / loop.CHECKPOINT, "checkpoint").record["history"]
 
 
-@pytest.mark.parametrize(("recipe", "steps"), [("paper", 12), ("thin", 40)])
-def test_3dcnn_learns_and_ships_its_best_weights(dataset, tmp_path, recipe, steps):
-    assert train("3dcnn", dataset, tmp_path, "--recipe", recipe, "--steps", steps, "--validations", 2) == 0
+@pytest.mark.parametrize(("recipe", "task"), [("paper", PaperTask), ("thin", ThinDataTask)])
+def test_3dcnn_learns_and_ships_its_best_weights(dataset, tmp_path, monkeypatch, recipe, task):
+    """One batch is repeated: with new poses at each step, so short a run's loss is only noise."""
+    loss = task.loss
+    monkeypatch.setattr(task, "loss", lambda self, step, rng: loss(self, 0, np.random.default_rng(0)))
+    assert train("3dcnn", dataset, tmp_path, "--recipe", recipe, "--steps", 16, "--validations", 2) == 0
     first, last = history(tmp_path)
-    assert last["training_loss"] < first["training_loss"]
+    assert last["training_loss"] < 0.7 * first["training_loss"]
     record = read_weights(tmp_path / "3dcnn.safetensors", "3dcnn").record
     best = min((last, first), key=lambda row: row["loss"] if recipe == "paper" else -row["pearson"])
     assert record["figures"] == best
