@@ -93,9 +93,8 @@ def test_importing_and_asking_for_help_do_not_import_torch():
 
 
 def test_a_stray_atom_costs_no_memory_in_any_feature(tmp_path):
-    lines = atom_lines()
-    lines[500] = f"{lines[500][:30]}9999.0009999.0009999.000{lines[500][54:]}"
-    (tmp_path / "stray.pdb").write_text("\n".join(lines))
+    lone = "ATOM   9000  CA  GLY A 900    9999.0009999.0009999.000"  # one with a residue would be left out
+    (tmp_path / "stray.pdb").write_text("\n".join([*atom_lines(), lone]))
     stray = qacore.read(tmp_path / "stray.pdb")
     works = [partial(qacore.score, native=stray), partial(qacore.gradcam, poses=1), qacore.sensitivity]
     for work in works:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from qacore.errors import InputError, blaming
-from qacore.structure.build import AtomTable
 from qacore.structure.io import as_structure
 from qacore.structure.structure import CA_STEP_LIMIT, Structure
+from qacore.structure.table import AtomTable
 from qacore.viewing.commands import Model, moved
 
 from .objects import selected_objects, shown_state

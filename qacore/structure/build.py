@@ -1,7 +1,6 @@
 """From a flat table of atoms, out of a file or a viewer, to a `Structure`."""
 
 from collections import Counter
-from dataclasses import dataclass
 from functools import lru_cache
 
 import gemmi
@@ -10,47 +9,20 @@ import numpy as np
 from qacore.errors import InputError
 from qacore.structure import chemistry as chem
 from qacore.structure.structure import PEPTIDE_BOND_LIMIT, Structure
+from qacore.structure.table import AtomTable
 
 MAX_ATOMS = 2_000_000
 MAX_COORDINATE = 1e5  # A; past this, float32 no longer resolves 0.01 A
+_REACH = 15.0  # A from CA: twice the length of an arginine
 _WATERS = {"HOH", "WAT", "DOD", "H2O", "SOL", "TIP", "TIP3", "TIP4", "SPC"}
 _NUCLEIC = (gemmi.ResidueKind.DNA, gemmi.ResidueKind.RNA)
 _SLOTS = [chem.atom_slots(kind) for kind in range(len(chem.RESIDUES))]
-
-
-@dataclass(frozen=True)
-class AtomTable:
-    """One model's atoms as a source lists them, a row an atom. Text columns are stripped str arrays."""
-
-    chain: np.ndarray
-    number: np.ndarray
-    insertion: np.ndarray
-    residue_name: np.ndarray
-    atom_name: np.ndarray
-    altloc: np.ndarray
-    occupancy: np.ndarray
-    coords: np.ndarray
-    b_factor: np.ndarray
-
-    def residues(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's residue, and each residue's first row."""
-        starts = np.zeros(len(self.coords), bool)
-        starts[0] = True
-        for column in (self.chain, self.number, self.insertion):
-            starts[1:] |= column[1:] != column[:-1]
-        # Two names at one position are one residue if they are alternate locations of it.
-        alternate = self.altloc != ""
-        starts[1:] |= (self.residue_name[1:] != self.residue_name[:-1]) & ~(alternate[1:] & alternate[:-1])
-        return np.cumsum(starts) - 1, np.flatnonzero(starts)
-
-    def spread(self, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """A value for every row, from those of some `rows`. The others get their residue's mean, or NaN."""
-        residue, known = self.residues()[0], np.isfinite(values)
-        owners = residue[rows[known]]
-        counts = np.bincount(owners, minlength=residue[-1] + 1)
-        every = (np.bincount(owners, values[known], len(counts)) / np.where(counts, counts, np.nan))[residue]
-        every[rows] = values
-        return every
+# Largest first. Proline's atoms are also the stub of any straight side chain.
+_SIDE_CHAINS = [
+    (kind, set(chem.SLOT_NAME[kind, chem.CB + 1 : chem.ATOM_COUNT[kind]].tolist()))
+    for kind in np.argsort(-chem.ATOM_COUNT, kind="stable").tolist()
+    if kind != chem.PRO
+]
 
 
 def build_structure(table: AtomTable) -> Structure:
@@ -66,6 +38,9 @@ def build_structure(table: AtomTable) -> Structure:
     names = table.residue_name[first_row]
     names[residue[rows]] = table.residue_name[rows]
     kind = np.array([_residue_kind(name) for name in names.tolist()])
+    for index, atoms in _unknown_residues(kind, residue[rows], table.atom_name[rows]).items():
+        kind[index] = next(parent for parent, side_chain in _SIDE_CHAINS if side_chain <= atoms)
+    kind = kind.clip(min=0)
     slot = _atom_slots(kind[residue[rows]], table.atom_name[rows])
     unnamed = rows[slot < 0]
     rows, slot = rows[slot >= 0], slot[slot >= 0]
@@ -79,15 +54,19 @@ def build_structure(table: AtomTable) -> Structure:
     if not protein.any():
         raise InputError(f"no protein residues, only {', '.join(_describe(names))}")
     if (repeated := (copies > 1) & (slot == chem.CA) & protein[owner]).sum() > protein.sum() / 2:
-        raise InputError(
-            f"{repeated.sum()} residues are listed twice; put each model in its own file or MODEL"
-        )
+        raise _listed_twice(repeated.sum())
 
     left_out = _describe(names[~protein])
+    if (lost := _misplaced(by_slot)[owner, slot] & protein[owner]).any():
+        left_out.append(_count(int(lost.sum()), "misplaced atom"))
+        rows, owner, slot = rows[~lost], owner[~lost], slot[~lost]
+        protein &= np.bincount(owner, minlength=len(protein)) > 0
+        if not protein.any():
+            raise InputError("no usable coordinates: the atoms of each residue coincide, or lie far apart")
     extra = table.atom_name[unnamed[protein[residue[unnamed]]]].tolist()
     if heavy := sum(not name.lstrip("0123456789").startswith(("H", "D", "Q")) for name in extra):
         left_out.append(_count(heavy, "non-standard atom"))
-    return Structure(
+    structure = Structure(
         coords=by_slot[owner, slot],
         residue=owner,
         slot=slot,
@@ -99,6 +78,8 @@ def build_structure(table: AtomTable) -> Structure:
         name=names,
         left_out=tuple(left_out),
     ).select(protein)
+    _check_one_model(structure)
+    return structure
 
 
 def check_atom_count(count: int) -> None:
@@ -122,12 +103,20 @@ def _one_conformation(table: AtomTable, residue: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=1024)
 def _residue_kind(name: str) -> int:
-    """A residue's index in RESIDUES, or its parent's. Any other name is tried as an alanine."""
-    name = chem.RESIDUE_ALIASES.get(name, name)
-    if name in chem.RESIDUES:
-        return chem.RESIDUES.index(name)
+    """A residue's index in RESIDUES, or its parent's, or -1 if the name does not tell."""
+    if parent := chem.parent_name(name):
+        return chem.RESIDUES.index(parent)
     known = gemmi.find_tabulated_residue(name)
-    return max(chem.LETTERS.find(known.one_letter_code.upper()), 0) if known.is_amino_acid() else 0
+    return chem.LETTERS.find(known.one_letter_code.upper()) if known.is_amino_acid() else -1
+
+
+def _unknown_residues(kind: np.ndarray, residue: np.ndarray, atom_name: np.ndarray) -> dict[int, set[str]]:
+    """The atom names of each residue that has a CA but no `kind`."""
+    unknown = kind[residue] < 0
+    atoms: dict[int, set[str]] = {index: set() for index in residue[unknown & (atom_name == "CA")].tolist()}
+    for row in np.flatnonzero(np.isin(residue, list(atoms))).tolist() if atoms else ():
+        atoms[residue[row]].add(atom_name[row])
+    return atoms
 
 
 def _atom_slots(kinds: np.ndarray, names: np.ndarray) -> np.ndarray:
@@ -146,10 +135,34 @@ def _check_coordinates(table: AtomTable, rows: np.ndarray) -> None:
         )
 
 
+def _misplaced(by_slot: np.ndarray) -> np.ndarray:
+    """(R, SLOTS) atoms with placeholder coordinates: programs put those never built at 0, at 9999 or on the CA."""
+    apart = np.linalg.norm(by_slot - by_slot[:, chem.CA, None], axis=2)
+    at_origin = ~by_slot.any(axis=2)
+    misplaced = (apart < 0.1) | (apart > _REACH) | (at_origin & (at_origin.sum() > 1))
+    misplaced[:, chem.CA] = False
+    return misplaced | (misplaced[:, chem.N] & misplaced[:, chem.C])[:, None]
+
+
+def _check_one_model(structure: Structure) -> None:
+    """Chains that repeat a name and numbers are a complex, unless they lie inside each other."""
+    columns = (structure.chain, structure.number, structure.insertion, structure.kind)
+    repeats = len(structure) - len(set(zip(*(column.tolist() for column in columns), strict=True)))
+    if repeats > len(structure) / 4:
+        from qacore.structure.neighbours import pairs_within  # numba is slow to import
+
+        if len(pairs_within(structure.coords[structure.slot == chem.CA], 2.5)[0]) > repeats / 10:
+            raise _listed_twice(repeats)
+
+
+def _listed_twice(count: int) -> InputError:
+    return InputError(f"{count} residues are listed twice; put each model in its own file or MODEL")
+
+
 def _is_protein(names: np.ndarray, by_slot: np.ndarray) -> np.ndarray:
     """Which residues are amino acids of a chain, and not caps, ions or free ligands."""
     present = np.isfinite(by_slot[..., 0])
-    standard = np.array([name in chem.RESIDUES or name in chem.RESIDUE_ALIASES for name in names.tolist()])
+    standard = np.array([bool(chem.parent_name(name)) for name in names.tolist()])
     backbone = present[:, [chem.N, chem.CA, chem.C]].all(axis=1)
     bond = np.linalg.norm(by_slot[1:, chem.N] - by_slot[:-1, chem.C], axis=1) < PEPTIDE_BOND_LIMIT
     linked = np.append(bond, False) | np.append(False, bond)

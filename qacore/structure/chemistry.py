@@ -59,13 +59,11 @@ SLOT_TYPE = np.array(
 
 # Protonation states and disulfides, as force fields name them.
 RESIDUE_ALIASES = {
-    **dict.fromkeys(
-        ["HSD", "HSE", "HSP", "HID", "HIE", "HIP", "HISA", "HISB", "HISD", "HISE", "HISH"], "HIS"
-    ),
-    **dict.fromkeys(["CYX", "CYM", "CYD", "CYS2", "CYSH", "SEC"], "CYS"),
-    **dict.fromkeys(["ASH", "ASPH", "ASPP"], "ASP"),
-    **dict.fromkeys(["GLH", "GLUH", "GLUP"], "GLU"),
-    **dict.fromkeys(["LYN", "LSN", "LYSH", "LYSN"], "LYS"),
+    **dict.fromkeys(["HSD", "HSE", "HSP", "HID", "HIE", "HIP"], "HIS"),
+    **dict.fromkeys(["CYX", "CYM", "CYD", "SEC"], "CYS"),
+    **dict.fromkeys(["LYN", "LSN"], "LYS"),
+    "ASH": "ASP",
+    "GLH": "GLU",
     "MSE": "MET",
 }
 # AMBER's terminal residues, such as NALA and CHIE.
@@ -86,6 +84,12 @@ _ANY_RESIDUE_ALIASES = {
     "OT": "OXT",
 }
 _ATOM_ALIASES = {"ILE": {"CD": "CD1"}, "MET": {"SE": "SD"}, "CYS": {"SE": "SG"}}
+
+
+def parent_name(name: str) -> str:
+    """The one of RESIDUES that a force field's name stands for, or "". A fourth letter marks a variant."""
+    parent = RESIDUE_ALIASES.get(name, name[:3] if len(name) == 4 else name)
+    return parent if parent in _SIDE_CHAINS else ""
 
 
 def atom_slots(kind: int) -> dict[str, int]:

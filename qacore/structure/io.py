@@ -3,7 +3,10 @@
 import gzip
 import re
 import zlib
+from collections.abc import Iterable, Iterator
 from io import BytesIO
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +15,9 @@ import numpy as np
 
 from qacore.errors import InputError
 from qacore.structure import chemistry as chem
-from qacore.structure.build import AtomTable, build_structure, check_atom_count
+from qacore.structure.build import build_structure, check_atom_count
 from qacore.structure.structure import Structure
+from qacore.structure.table import AtomTable
 
 MAX_FILE_BYTES = 1 << 30
 Source = str | Path | gemmi.Structure | Structure
@@ -23,7 +27,7 @@ _MMCIF = re.compile(rb"(?:\s*#[^\n]*\n)*\s*data_", re.IGNORECASE)
 _BAD_COORDINATE = re.compile(rb"\n(?:ATOM..|HETATM)(?![ -~]{24}(?:(?! {8})[-+ .\d]{8}){3}).{0,48}")
 _RECORD = re.compile(rb"(\n(?:ATOM|HETATM|TER(?![A-Z_]))[^\n]*)|\n(?:MODEL(?=\s)|ENDMDL|END(?=\s))")
 _LONG_NAME = re.compile(rb"(\n(?:ATOM..|HETATM).{11})(...[^ \n])")
-_SHORT_NAMES = {name.encode(): f"{parent} ".encode() for name, parent in chem.RESIDUE_ALIASES.items()}
+_LONG_CHAIN = re.compile(rb"\nATOM.{13}(?:GLY|ALA|VAL|LEU)[^ \n]")
 # Programs write text of their own over the element and charge, which start after this column.
 _LAST_PDB_COLUMN = 76
 
@@ -84,10 +88,27 @@ def _parse_pdb(data: bytes) -> gemmi.Structure:
             f"non-finite or unreadable coordinates on line {line}: {bad[0][1:].decode(errors='replace')!r}"
         )
     # Programs part their models by any of MODEL, ENDMDL and END, and number them carelessly.
-    data = b"".join(line or b"\nENDMDL" for line in _RECORD.findall(data))
+    data = b"".join(_in_order(line or b"\nENDMDL" for line in _RECORD.findall(data)))
     # gemmi would take the last letter of a name such as HISD for part of the chain's.
-    data = _LONG_NAME.sub(lambda found: found[1] + _SHORT_NAMES.get(found[2], found[2]), data)
+    if _LONG_NAME.search(data) and not _LONG_CHAIN.search(data):
+        data = _LONG_NAME.sub(_short_name, data)
     return gemmi.read_pdb_string(data + b"\n", max_line_length=_LAST_PDB_COLUMN, split_chain_on_ter=True)
+
+
+def _in_order(records: Iterable[bytes]) -> Iterator[bytes]:
+    """With a TER wherever a residue's number comes again, or gemmi would merge it into the earlier one."""
+    seen: set[bytes] = set()
+    for residue, lines in groupby(records, itemgetter(slice(22, 28))):
+        if residue in seen:
+            yield b"\nTER"
+        if residue in seen or not residue.strip():
+            seen.clear()
+        seen.add(residue)
+        yield b"".join(lines)
+
+
+def _short_name(found: re.Match[bytes]) -> bytes:
+    return found[1] + (chem.parent_name(found[2].decode()).encode() or found[2]).ljust(4)
 
 
 def _gunzip(data: bytes) -> bytes:

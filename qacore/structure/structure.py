@@ -10,6 +10,7 @@ from qacore.structure import chemistry as chem
 
 PEPTIDE_BOND_LIMIT = 2.5  # A, from C to the next N; predicted models stretch the bond well past 1.33
 CA_STEP_LIMIT = 4.5  # A, between the CA atoms of neighbours in a chain
+_USUAL_SIDE_CHAIN = 3  # atoms past CB
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +68,17 @@ class Structure:
 
     @property
     def side_chain_share(self) -> float:
-        """The share of the side-chain atoms past CB that are present."""
-        expected = np.maximum(chem.ATOM_COUNT[self.kind] - chem.CB - 1, 0).sum()
+        """The share of the side-chain atoms past CB that are present. A bare backbone lacks the usual number."""
+        counts = np.maximum(chem.ATOM_COUNT[self.kind] - chem.CB - 1, 0)
+        expected = np.where(self.bare, _USUAL_SIDE_CHAIN, counts).sum()
         return float(((self.slot > chem.CB) & (self.slot < chem.OXT)).sum() / expected) if expected else 1.0
+
+    @property
+    def bare(self) -> np.ndarray:
+        """(R,) residues of long chains that are nearly all GLY, ALA or UNK, as a backbone with no sequence is."""
+        sizes = np.bincount(self.chain_index)
+        plain = np.bincount(self.chain_index, chem.ATOM_COUNT[self.kind] <= chem.CB + 1)
+        return ((sizes >= 40) & (plain > 0.9 * sizes))[self.chain_index]
 
     def by_slot(self) -> np.ndarray:
         """(R, SLOTS, 3) coordinates, NaN where there is no atom."""

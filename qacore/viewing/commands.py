@@ -16,8 +16,9 @@ from qacore.report.class_tables import ClassRow, class_table, effect_table
 from qacore.report.colours import SENSITIVITY, Scale, quality_scale
 from qacore.report.tables import Row, ranked_table
 from qacore.results import Classification, Score, Sensitivity
-from qacore.structure.build import AtomTable, build_structure
+from qacore.structure.build import build_structure
 from qacore.structure.structure import Structure
+from qacore.structure.table import AtomTable
 
 Result = TypeVar("Result")
 _LEAST_FULL_SCALE = 0.1  # of capsule movement, so that a chain on which nothing matters stays pale

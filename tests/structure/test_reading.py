@@ -66,6 +66,9 @@ def test_only_the_end_of_a_chain_has_a_carboxyl_oxygen(small):
         pytest.param(lambda line: line.replace("HIS", "HSD").replace("CD1 ILE", "CD  ILE"), id="CHARMM"),
         pytest.param(lambda line: line.replace("CYS", "CYX").replace("HIS", "HIE"), id="AMBER"),
         pytest.param(lambda line: line.replace("HIS ", "HISE").replace("ASP ", "ASPP"), id="GROMACS"),
+        pytest.param(lambda line: line.replace("HIS ", "HIS1").replace("ARG ", "ARGN"), id="GROMOS"),
+        pytest.param(lambda line: line.replace("TYR", "TYM").replace("SER", "OLS"), id="unlisted names"),
+        pytest.param(lambda line: line[:20] + "E" + line[21:], id="two-letter chain"),
         pytest.param(lambda line: line.replace("ASN A   1", "NASNA   1"), id="AMBER's terminal names"),
         pytest.param(lambda line: line + "\r", id="CRLF"),
         pytest.param(lambda line: f"{line}\n{line[:12]}1HB {line[16:76]} H", id="hydrogens"),
@@ -211,6 +214,53 @@ def test_unnamed_chains_are_told_apart(small):
     assert read_lines(lines).sequences == small.sequences * 2
 
 
+@pytest.mark.parametrize("name", " X")
+def test_chains_of_one_name_need_no_ter(small, name):
+    both = joined(small, moved(small, 1))
+    lines = [line[:21] + name + line[22:] for line in pdb_text(both).splitlines() if line.startswith("ATOM")]
+    assert_same_atoms(read_lines(lines), both)
+
+
+def is_side_chain(line):
+    return line[12:16].strip() not in ("N", "CA", "C", "O")
+
+
+@pytest.mark.parametrize(
+    ("early", "late"),
+    [
+        (lambda line: line, lambda line: f"{line[:12]} H  {line[16:54]}" * (line[12:16] == " N  ")),
+        (lambda line: line * (not is_side_chain(line)), lambda line: line * is_side_chain(line)),
+        (
+            lambda line: f"{line[:16]}A{line[17:54]}  0.60",
+            lambda line: f"{line[:16]}B{line[17:30]}{9.0:8.3f}{line[38:54]}  0.40",
+        ),
+    ],
+    ids=["hydrogens", "side chains", "a second conformation"],
+)
+def test_atoms_at_the_end_of_a_file_join_their_residues(small, early, late):
+    both = joined(small, moved(small, 1))
+    lines = [line for line in pdb_text(both).splitlines() if line.startswith("ATOM")]
+    structure = read_lines([*map(early, lines), *map(late, lines)])
+    assert_same_atoms(structure, both)
+    assert structure.left_out == ()
+
+
+@pytest.mark.parametrize("place", ["   0.000" * 3, "9999.000" * 3])
+@pytest.mark.parametrize("is_unbuilt", [is_side_chain, bool], ids=["side chains", "residues"])
+def test_placeholder_coordinates_count_as_absent(place, is_unbuilt):
+    unbuilt = {line for line in atom_lines() if 20 <= int(line[22:26]) < 25 and is_unbuilt(line)}
+    structure = read_lines(line[:30] + place if line in unbuilt else line for line in atom_lines())
+    assert_same_atoms(structure, read_lines(line for line in atom_lines() if line not in unbuilt))
+    assert structure.left_out == (f"{len(unbuilt)} misplaced atoms",)
+
+
+@pytest.mark.parametrize("name", ["GLY", "ALA", "UNK"])
+def test_a_backbone_with_no_sequence_is_not_judged(name):
+    structure = read_lines(line[:17] + name + line[20:] for line in atom_lines() if not is_side_chain(line))
+    with pytest.raises(qacore.InputError, match="bare backbone"):
+        qacore.score(structure)
+
+
 def test_what_is_left_out_is_reported(native):
     structure = read_lines([*atom_lines(), "TER", WATER, CALCIUM, NUCLEOTIDE])
     assert_same_atoms(structure, native)
@@ -245,6 +295,8 @@ def with_x(text):
         (with_x("1.000").replace(" ", "\u00a0", 3), "unreadable coordinates"),
         (with_x("1e30"), "coordinates"),
         ("\n".join(atom_lines() * 2), "listed twice"),
+        ("\n".join([*atom_lines(), "TER"] * 2), "listed twice"),
+        ("\n".join(line[:30] + "   0.000" * 3 for line in atom_lines()), "no usable coordinates"),
     ],
     ids=lambda value: value[:20],
 )

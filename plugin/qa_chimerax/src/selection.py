@@ -6,7 +6,7 @@ import numpy as np
 from chimerax.atomic import AtomicStructure, Atoms, all_atoms
 
 from qacore.errors import InputError
-from qacore.structure.build import AtomTable
+from qacore.structure.table import AtomTable
 from qacore.viewing.commands import Model
 
 

@@ -12,10 +12,11 @@ from pymol import CmdException
 
 from qacore.errors import InputError, attempt
 from qacore.report.tables import Row, ranked_groups
-from qacore.structure.build import AtomTable, build_structure
+from qacore.structure.build import build_structure
 from qacore.structure.io import atom_tables, parse
 from qacore.structure.sources import Entry, find_models, is_archive
 from qacore.structure.structure import Structure
+from qacore.structure.table import AtomTable
 
 from ..objects import selected_objects
 from .items import Item
