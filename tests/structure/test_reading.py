@@ -221,6 +221,22 @@ def test_chains_of_one_name_need_no_ter(small, name):
     assert_same_atoms(read_lines(lines), both)
 
 
+@pytest.mark.parametrize("names", [("P", "P"), ("heavy_chain", "light_chain")])
+def test_mmcif_takes_any_names_for_its_block_chains_and_ligands(small, names):
+    both = joined(small, moved(small, 1))
+    structure = as_gemmi(both)
+    structure.setup_entities()
+    for chain, name in zip(structure[0], names, strict=True):
+        chain.name = name
+    ligand = parse(CALCIUM.encode())[0][0][0]
+    ligand.name, ligand[0].name = "MY_LIGAND", "CL100_123"
+    structure[0][1].add_residue(ligand)
+    text = structure.make_mmcif_document().as_string().split("\n", 1)[1]
+    read = qacore.read(parse(f"data_mod\u00e8le 1\n_entry.id again\n{text}".encode()))
+    assert_same_atoms(read, both)
+    assert [read.chain[rows[0]] for rows in read.chains] == list(names)
+
+
 def is_side_chain(line):
     return line[12:16].strip() not in ("N", "CA", "C", "O")
 
