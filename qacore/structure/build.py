@@ -1,6 +1,6 @@
 """From a flat table of atoms, out of a file or a viewer, to a `Structure`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import lru_cache
 
 import gemmi
@@ -37,10 +37,7 @@ def build_structure(table: AtomTable) -> Structure:
     rows = _one_conformation(table, residue)
     names = table.residue_name[first_row]
     names[residue[rows]] = table.residue_name[rows]
-    kind = np.array([_residue_kind(name) for name in names.tolist()])
-    for index, atoms in _unknown_residues(kind, residue[rows], table.atom_name[rows]).items():
-        kind[index] = next(parent for parent, side_chain in _SIDE_CHAINS if side_chain <= atoms)
-    kind = kind.clip(min=0)
+    kind = _residue_kinds(names, residue[rows], table.atom_name[rows])
     slot = _atom_slots(kind[residue[rows]], table.atom_name[rows])
     unnamed = rows[slot < 0]
     rows, slot = rows[slot >= 0], slot[slot >= 0]
@@ -102,7 +99,7 @@ def _one_conformation(table: AtomTable, residue: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=1024)
-def _residue_kind(name: str) -> int:
+def _named_kind(name: str) -> int:
     """A residue's index in RESIDUES, or its parent's, or -1 if the name does not tell."""
     if parent := chem.parent_name(name):
         return chem.RESIDUES.index(parent)
@@ -110,13 +107,16 @@ def _residue_kind(name: str) -> int:
     return chem.LETTERS.find(known.one_letter_code.upper()) if known.is_amino_acid() else -1
 
 
-def _unknown_residues(kind: np.ndarray, residue: np.ndarray, atom_name: np.ndarray) -> dict[int, set[str]]:
-    """The atom names of each residue that has a CA but no `kind`."""
-    unknown = kind[residue] < 0
-    atoms: dict[int, set[str]] = {index: set() for index in residue[unknown & (atom_name == "CA")].tolist()}
-    for row in np.flatnonzero(np.isin(residue, list(atoms))).tolist() if atoms else ():
+def _residue_kinds(names: np.ndarray, residue: np.ndarray, atom_name: np.ndarray) -> np.ndarray:
+    """Each residue's kind by its name, or else the largest amino acid whose atoms it has."""
+    kind = np.array([_named_kind(name) for name in names.tolist()])
+    unknown = residue[(kind[residue] < 0) & (atom_name == "CA")]
+    atoms = defaultdict(set)
+    for row in np.flatnonzero(np.isin(residue, unknown)).tolist():
         atoms[residue[row]].add(atom_name[row])
-    return atoms
+    for index, present in atoms.items():
+        kind[index] = next(parent for parent, side_chain in _SIDE_CHAINS if side_chain <= present)
+    return kind.clip(min=0)
 
 
 def _atom_slots(kinds: np.ndarray, names: np.ndarray) -> np.ndarray:
