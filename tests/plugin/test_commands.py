@@ -273,12 +273,9 @@ def test_kras_is_coloured_where_it_differs_from_hras():
     cmd.load(SHARED / "5xco.pdb", "ras")
     assert [result.label for result in qa_pymol.qa_classify("ras")] == ["KRAS", "unknown"]
     qa_pymol.qa_sensitivity("ras")
-    green = colours("ras and chain A and name CA and not alt B")[:, 1]
-    first, second = np.array(atoms("resv", "ras and chain A and name CA and not alt B"))[
-        np.argsort(green)[:2]
-    ]
-    assert first == 95
-    assert second in (121, 122, 165)
+    trace = "ras and chain A and name CA and not alt B"
+    green = colours(trace)[:, 1]
+    assert np.take(atoms("resv", trace), np.argsort(green)[:2]).tolist() == [95, 165]
 
 
 @pytest.mark.parametrize("states", [1, 2])

@@ -377,5 +377,5 @@ def test_real_files_have_their_published_residue_counts():
     assert len(rows) > 10
     for row in rows:
         names = qacore.read(SHARED / "formats" / row["file"]).name.tolist()
-        standard = sum(name in chem.RESIDUES or name in chem.RESIDUE_ALIASES for name in names)
+        standard = sum(bool(chem.parent_name(name)) for name in names)
         assert standard == int(row["standard_residues"]), row["file"]
