@@ -27,8 +27,16 @@ def parse_either(data: bytes) -> gemmi.Structure:
 
 
 def _parse_mmcif(data: bytes) -> gemmi.Structure:
-    blocks = gemmi.cif.read_string(data, check_level=0)
-    block = next((block for block in blocks if block.find_values("_atom_site.Cartn_x")), blocks[0])
+    """The models of every block, as joined files and PyMOL's multisave have several."""
+    structure, *others = map(_parse_block, gemmi.cif.read_string(data, check_level=0))
+    if models := [model for other in others for model in other]:
+        for model in models:
+            structure.add_model(model)
+        structure.renumber_models()
+    return structure
+
+
+def _parse_block(block: gemmi.cif.Block) -> gemmi.Structure:
     if not (loop := block.find_values("_atom_site.Cartn_x").get_loop()):
         return gemmi.make_structure_from_block(block)
     # Predictors leave out columns that gemmi insists on, and that are not needed here.

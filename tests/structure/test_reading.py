@@ -237,6 +237,14 @@ def test_mmcif_takes_any_names_for_its_block_chains_and_ligands(small, names):
     assert [read.chain[rows[0]] for rows in read.chains] == list(names)
 
 
+def test_each_block_of_an_mmcif_file_is_a_state(native, small):
+    texts = [as_gemmi(model).make_mmcif_document().as_string() for model in (small, native)]
+    joined_files = parse("".join(["data_notes\n_a.b c\n", *texts]).encode())
+    assert len(joined_files) == 2
+    assert_same_atoms(qacore.read(joined_files, 1), small)
+    assert_same_atoms(qacore.read(joined_files, 2), native)
+
+
 def is_side_chain(line):
     return line[12:16].strip() not in ("N", "CA", "C", "O")
 
